@@ -1,0 +1,1 @@
+"""The command line: argument parsing, and running notebooks in order."""

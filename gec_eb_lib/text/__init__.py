@@ -1,0 +1,1 @@
+"""Corpora, file formats, tokenisation and alignment. No torch."""
