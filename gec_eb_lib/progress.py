@@ -1,0 +1,69 @@
+"""One progress bar for the whole library, shown in whichever way suits the place where it runs."""
+
+import io
+import json
+import os
+import sys
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+# The notebook runner names a file here, and shows the events that its kernels append to it.
+EVENTS_VARIABLE = "GEC_EB_EVENTS"
+SECONDS_BETWEEN_LINES = 30
+
+
+def progress(
+    iterable: Iterable[Any] | None = None, *, total: float | None = None, label: str, unit: str = "it"
+) -> tqdm:
+    """A tqdm bar: iterate over it, or use it as a context manager and call `update` and `set_postfix`."""
+    common: dict[str, Any] = {"iterable": iterable, "total": total, "desc": label, "unit": unit}
+    if os.environ.get(EVENTS_VARIABLE):
+        return _RelayedBar(**common, file=io.StringIO(), mininterval=0.5)
+    if "ipykernel" in sys.modules:
+        from tqdm.auto import tqdm as notebook_bar
+
+        return notebook_bar(**common, mininterval=0.5, leave=False)
+    if sys.stderr.isatty():
+        return tqdm(**common, delay=1, leave=False, dynamic_ncols=True)
+    return _LoggedBar(**common, file=io.StringIO())
+
+
+def relay(**event: Any) -> None:
+    with Path(os.environ[EVENTS_VARIABLE]).open("a", encoding="utf-8") as events:
+        events.write(json.dumps(event) + "\n")
+
+
+class _UndrawnBar(tqdm):
+    def words(self) -> str:
+        counts = "{n_fmt}/{total_fmt} [{elapsed}<{remaining}" if self.total else "{n_fmt} [{elapsed}"
+        layout = "{desc}: " + counts + ", {rate_fmt}{postfix}]"
+        return self.format_meter(**{**self.format_dict, "bar_format": layout, "ncols": None})
+
+
+class _LoggedBar(_UndrawnBar):
+    """A plain line now and then, as a log file has no use for redrawing."""
+
+    last_line_at = 0.0
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        elapsed = self.format_dict["elapsed"]
+        if elapsed - self.last_line_at >= SECONDS_BETWEEN_LINES:
+            self.last_line_at = elapsed
+            print(self.words(), file=sys.stderr, flush=True)
+
+
+class _RelayedBar(_UndrawnBar):
+    """Goes to the runner, past the notebook's saved output."""
+
+    def __init__(self, **options: Any) -> None:
+        self.identity = uuid.uuid4().hex
+        super().__init__(**options)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        # tqdm disables a bar as it closes it, and then displays it one last time.
+        share = self.n / self.total if self.total else None
+        relay(bar=self.identity, words=self.words(), share=share, closed=self.disable)
