@@ -16,6 +16,7 @@ dependencies:
   - pandas
   - matplotlib-base
   - rapidfuzz
+  - beautifulsoup4
   - filelock
   - pooch
   - psutil

@@ -1,0 +1,159 @@
+"""Named corpora: which files they are, where those lie, and how they are read."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.files import file_digest, shipped
+from gec_eb_lib.text.essays import read_essays, with_documents
+from gec_eb_lib.text.examples import Example, tokens
+from gec_eb_lib.text.m2_format import read_m2
+from gec_eb_lib.text.pairs import json_records, read_csv, read_parallel, stream_jsonl, stream_tsv
+from gec_eb_lib.text.tokenisation import STYLES, tokenise
+
+CATALOGUE_VERSION = 1
+READERS_VERSION = 1  # part of every digest: raise it when the same bytes come to give other examples
+MAX_SENTENCE_TOKENS = 10_000
+SAMPLE = "sample"
+FORMATS = ("m2", "text", "tsv", "csv", "jsonl", "essays")
+METRICS = ("m2", "errant", "gleu")
+
+
+@dataclass(frozen=True)
+class CorpusSpec:
+    name: str
+    files: tuple[str, ...]  # read one after another; relative to `data_dir()` unless absolute
+    format: str = ""  # one of FORMATS; by default the suffix says
+    label: str = ""
+    references: tuple[str, ...] = ()  # for parallel text: files with a line for each line of `files`
+    tokenisation: str = "spacy"
+    raw: bool = False  # whether the text has yet to be tokenised
+    metric: str = "m2"
+    essays: tuple[str, ...] = ()  # JSON essays that `files` were cut from, which name the documents
+    origin: str = ""  # who publishes it: a key of [origins] in the catalogue
+
+    def __post_init__(self) -> None:
+        choices = {"format": ("", *FORMATS), "tokenisation": STYLES, "metric": METRICS}
+        for key, allowed in choices.items():
+            if getattr(self, key) not in allowed:
+                options = ", ".join(filter(None, allowed))
+                raise GecError(f"corpus {self.name}: {key} is {getattr(self, key)!r}, not one of {options}")
+        if not self.files:
+            raise GecError(f"corpus {self.name}: it names no files")
+        if self.references and (len(self.files) > 1 or self.format not in ("", "text")):
+            raise GecError(f"corpus {self.name}: reference files go with one plain text file of sources")
+
+
+def catalogue_section(name: str) -> dict[str, dict[str, Any]]:
+    path = shipped("data", "corpora.toml")
+    content = tomli.loads(path.read_text(encoding="utf-8"))
+    if content.get("format") != CATALOGUE_VERSION:
+        raise GecError(f"{path}: this gec-eb reads format version {CATALOGUE_VERSION}")
+    return content[name]
+
+
+def catalogue() -> dict[str, CorpusSpec]:
+    specs = {}
+    for name, entry in catalogue_section("corpora").items():
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
+        specs[name] = CorpusSpec(name, **fields)
+    return specs
+
+
+def data_dir() -> Path:
+    return Path(os.environ.get("GEC_EB_DATA") or "corpora").expanduser().absolute()
+
+
+def corpus_paths(spec: CorpusSpec) -> list[Path]:
+    """Every file that is read: `files`, then `references`, then `essays`."""
+    return _located(spec, (*spec.files, *spec.references, *spec.essays))
+
+
+def require_corpora(specs: Iterable[CorpusSpec]) -> None:
+    problems = []
+    for spec in dict.fromkeys(specs):
+        if missing := [path for path in corpus_paths(spec) if not path.is_file()]:
+            listed = "".join(f"\n  {path}" for path in missing)
+            problems.append(f"corpus {spec.name} is missing:{listed}\n{how_to_get(spec.origin)}")
+    if problems:
+        raise GecError("\n".join([*problems, f"The corpora folder is {data_dir()}; GEC_EB_DATA sets it."]))
+
+
+def how_to_get(origin: str) -> str:
+    entry = catalogue_section("origins").get(origin, {})
+    if "url" in entry:
+        return f"Get it with `gec-eb data fetch {origin}`."
+    return entry.get("request", "Check the path.")
+
+
+def corpus_digest(spec: CorpusSpec) -> str:
+    """Changes with the files' bytes and with how they are read, but not with their names or folder."""
+    require_corpora([spec])
+    formats = [_format(spec, path) for path in _located(spec, spec.files)]
+    reading = [READERS_VERSION, formats, len(spec.references), spec.raw, spec.tokenisation]
+    digests = [file_digest(path) for path in corpus_paths(spec)]
+    return hashlib.sha256(json.dumps([reading, digests]).encode()).hexdigest()
+
+
+def load_corpus(spec: CorpusSpec) -> list[Example]:
+    examples = list(stream_corpus(spec))
+    return with_documents(examples, _located(spec, spec.essays)) if spec.essays else examples
+
+
+def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
+    """In constant memory for TSV and JSON Lines; other formats are held a file at a time."""
+    require_corpora([spec])
+    for path in _located(spec, spec.files):
+        file_format = _format(spec, path)
+        number = 0
+        for number, example in enumerate(_read(spec, path, file_format), 1):
+            if spec.raw and file_format not in ("m2", "essays"):
+                references = tuple(tokenise(text, spec.tokenisation) for text in example.references)
+                example = replace(
+                    example, source=tokenise(example.source, spec.tokenisation), references=references
+                )
+            for sentence in (example.source, *example.references):
+                if len(sentence) > MAX_SENTENCE_TOKENS and len(tokens(sentence)) > MAX_SENTENCE_TOKENS:
+                    raise GecError(
+                        f"{path}, sentence {number}: over the limit of {MAX_SENTENCE_TOKENS:,} tokens"
+                    )
+            yield example
+        if not number:
+            raise GecError(f"{path}: the file has no sentences")
+
+
+def _located(spec: CorpusSpec, names: Iterable[str]) -> list[Path]:
+    folder = shipped("data", SAMPLE) if spec.origin == SAMPLE else data_dir()
+    return [folder / Path(name).expanduser() for name in names]
+
+
+def _format(spec: CorpusSpec, path: Path) -> str:
+    if spec.format or spec.references:
+        return spec.format or "text"
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
+    if suffix in ("json", "jsonl", "ndjson"):
+        _, first = next(json_records(path), ("", {}))
+        return "essays" if {"text", "edits"} <= set(first) else "jsonl"
+    if suffix not in ("m2", "tsv", "csv"):
+        raise GecError(
+            f"{path}: its name does not tell its format; set `format` to one of {', '.join(FORMATS)}, "
+            "or name the reference files in `references`"
+        )
+    return suffix
+
+
+def _read(spec: CorpusSpec, path: Path, file_format: str) -> Iterable[Example]:
+    if file_format == "text":
+        return read_parallel(path, _located(spec, spec.references))
+    if file_format == "tsv":
+        return stream_tsv(path)
+    if file_format == "jsonl":
+        return stream_jsonl(path)
+    return {"m2": read_m2, "csv": read_csv, "essays": read_essays}[file_format](path)

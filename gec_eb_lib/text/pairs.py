@@ -1,0 +1,200 @@
+"""Sentence pairs without edits: parallel text, TSV, CSV and JSON Lines."""
+
+import csv
+import io
+import itertools
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.text.examples import Example, tokens
+from gec_eb_lib.text.reading import read_aligned, read_lines, read_text, stream_lines
+
+# Column and key names, most explicit first, as `_bare` leaves them.
+_SOURCE_NAMES = (
+    *("source", "src", "original", "orig", "input", "incorrect", "erroneous", "ungrammatical"),
+    *("wrong", "learner", "before", "sentence", "text"),
+)
+_REFERENCE_NAMES = (
+    *("target", "tgt", "trg", "reference", "ref", "correction", "corrected", "correct", "cor"),
+    *("gold", "grammatical", "output", "after"),
+)
+_DOCUMENT_NAMES = ("document", "doc", "essay")
+_OPENING_ROWS = 10  # how far down a header is looked for
+
+Row = tuple[int, list[str]]  # line number, cells
+
+
+def read_parallel(source: Path, references: Sequence[Path]) -> list[Example]:
+    """A blank reference line is a missing reference. With no reference files, the sources alone."""
+    sources = read_lines(source)
+    columns = [read_aligned(path, len(sources), source) for path in references]
+    examples = [_pair(line, others) for line, *others in zip(sources, *columns, strict=True)]
+    for number, example in enumerate(examples, 1):
+        if references and example.source and not example.references:
+            names = ", ".join(map(str, references))
+            raise GecError(f"{source}, line {number}: it has no reference, as that line is blank in {names}")
+    return [example if example.source or not references else _blank(example) for example in examples]
+
+
+def stream_tsv(path: Path) -> Iterator[Example]:
+    """Source, then references. Quotes mean nothing, so no line can swallow the next."""
+    rows = ((number, line.split("\t")) for number, line in enumerate(stream_lines(path), 1))
+    return _table(rows, path, "a tab")
+
+
+def read_tsv(path: Path) -> list[Example]:
+    return list(stream_tsv(path))
+
+
+def read_csv(path: Path) -> list[Example]:
+    """As a spreadsheet writes it: quoted where needed, with commas, semicolons or tabs."""
+    text = read_text(path)
+    delimiter = max(",;\t", key=lambda delimiter: _fit(text, delimiter))
+    rows = [row for row in _csv_rows(text, delimiter, path) if any(cell.strip() for cell in row[1])]
+    widths = [(number, len(cells)) for number, cells in rows if len(cells) > 1]
+    for number, width in widths:
+        if width > widths[0][1]:
+            raise GecError(
+                f"{path}, line {number}: {width} cells, but line {widths[0][0]} has {widths[0][1]}; "
+                f"put double quotes around a sentence that contains {delimiter!r}"
+            )
+    return list(_table(iter(rows), path, repr(delimiter)))
+
+
+def stream_jsonl(path: Path) -> Iterator[Example]:
+    """One object a line, such as {"source": "...", "references": ["...", "..."]}."""
+    for where, record in json_records(path):
+        keys = list(record)
+        columns = _named_columns(keys)
+        if columns is None:
+            raise GecError(f'{where}: expected the keys "source" and "target", but found {keys}')
+        source, *others = (record[keys[column]] for column in columns)
+        lists = (value if isinstance(value, list) else [value] for value in others)
+        references = [text for texts in lists for text in texts if text is not None]
+        if not all(isinstance(text, str) for text in (source, *references)):
+            raise GecError(f"{where}: the source must be a string, and the references strings")
+        document = next((str(record[key]) for key in keys if _bare(key) in _DOCUMENT_NAMES), None)
+        example = _pair(source, references, document)
+        if not example.source or not example.references:
+            raise GecError(f"{where}: the {'reference' if example.source else 'source'} is empty")
+        yield example
+
+
+def read_jsonl(path: Path) -> list[Example]:
+    return list(stream_jsonl(path))
+
+
+def json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line's object, after the place to name in a message about it."""
+    for number, line in enumerate(stream_lines(path), 1):
+        if line:
+            where = f"{path}, line {number}"
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", error)
+                raise GecError(f"{where}: expected one whole JSON object a line ({cause})") from error
+            if not isinstance(record, dict):
+                raise GecError(f"{where}: expected one JSON object a line, not a {type(record).__name__}")
+            yield where, record
+
+
+def _sentence(text: str) -> str:
+    return " ".join(tokens(re.sub(r"[\t\r\n]", " ", text.strip())))
+
+
+def _pair(source: str, references: Iterable[str], document: str | None = None) -> Example:
+    return Example(_sentence(source), tuple(filter(None, map(_sentence, references))), document=document)
+
+
+def _blank(example: Example) -> Example:
+    """A blank source keeps its place, so that outputs stay aligned with it."""
+    return Example("", example.references or ("",))
+
+
+def _bare(name: str) -> str:
+    """`Reference 2`, `references` and `reference_text` all become `reference`."""
+    letters = re.sub(r"[\W\d_]", "", name.lower()).removesuffix("s")
+    return re.sub(r"(?<=.)(sentence|text|id)$", "", letters)
+
+
+def _named_columns(names: Sequence[str]) -> list[int] | None:
+    """The source's column and then the references', if `names` is a header."""
+    bare = [_bare(name) if not re.search(r"(?i)id$", name.strip()) else "" for name in names]
+    source = next((bare.index(name) for name in _SOURCE_NAMES if name in bare), None)
+    references = [column for column, name in enumerate(bare) if name in _REFERENCE_NAMES]
+    return [source, *references] if source is not None and references else None
+
+
+def _table(rows: Iterator[Row], path: Path, separator: str) -> Iterator[Example]:
+    rows = (row for row in rows if any(cell.strip() for cell in row[1]))
+    opening = list(itertools.islice(rows, _OPENING_ROWS))
+    n_skipped, columns, document_column = _layout(opening, path)
+    n_incomplete = first_incomplete = n_pairs = 0
+    for number, cells in itertools.chain(opening[n_skipped:], rows):
+        by_column = dict(enumerate(cells))
+        source, *references = [by_column.get(column, "") for column in columns] if columns else cells
+        example = _pair(source, references, by_column.get(document_column))
+        if example.source and example.references:
+            n_pairs += 1
+            yield example
+        else:
+            n_incomplete += 1
+            first_incomplete = first_incomplete or number
+    expected = f"a source, {separator} and a reference"
+    if n_incomplete > n_pairs:
+        raise GecError(f"{path}, line {first_incomplete}: expected {expected}")
+    if n_incomplete:
+        message = f"{path}: left out {n_incomplete} line(s) without {expected}, first line {first_incomplete}"
+        warnings.warn(message, GecWarning, stacklevel=2)
+
+
+def _layout(opening: list[Row], path: Path) -> tuple[int, list[int] | None, int]:
+    """How many rows are title and header, the columns to read (None: all), and the document's column."""
+    for index, (number, cells) in enumerate(opening):
+        if columns := _named_columns(cells):
+            documents = (column for column, name in enumerate(cells) if _bare(name) in _DOCUMENT_NAMES)
+            return index + 1, columns, next(documents, -1)
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        below = [row for _, row in opening[index + 1 :]]
+        advice = 'give the table a header that names its columns "source" and "target"'
+        if len(filled) > 1 and not any(_named_columns(row) for row in below):
+            if below and all(row[0].strip().isdigit() or not row[0].strip() for row in below):
+                raise GecError(f"{path}, line {number}: the first column holds no sentences; {advice}")
+            are_names = all(name.isidentifier() for name in filled) and len(set(filled)) == len(filled)
+            if are_names and below and all(" " in row[0].strip() for row in below):
+                message = f"{path}, line {number}: read {filled} as a sentence pair; if it is not, {advice}"
+                warnings.warn(message, GecWarning, stacklevel=2)
+            break
+    return 0, None, -1
+
+
+def _csv_rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
+    lines = io.StringIO(re.sub(r"(?m) +$", "", text), newline="\n")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise GecError(
+            f"{path}, line {number}: not valid CSV ({error}); a quote inside a quoted cell is written twice"
+        ) from error
+
+
+def _fit(text: str, delimiter: str) -> tuple[bool, int, bool]:
+    """Ranks delimiters: sentences are full of commas, so only the true one gives rows of one width."""
+    rows = []
+    try:
+        rows = [cells for _, cells in itertools.islice(_csv_rows(text[:100_000], delimiter, Path()), 50)]
+    except GecError:
+        return False, 0, False
+    widths = [len(cells) for cells in rows if len(cells) > 1]
+    has_header = any(_named_columns(cells) for cells in rows[:_OPENING_ROWS])
+    return has_header, max(map(widths.count, widths), default=0), bool(widths) and delimiter != ","

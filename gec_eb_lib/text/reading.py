@@ -1,0 +1,103 @@
+"""Files to lines, however they were saved. Only a line end ends a line: never U+2028 or a form feed."""
+
+import gzip
+import io
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from bs4.dammit import UnicodeDammit
+
+from gec_eb_lib.errors import GecError, GecWarning
+
+MAX_LINE_CHARS = 1_000_000  # a line may hold a whole essay
+MAX_FILE_BYTES = 1 << 30  # unpacked, for files that are read whole; streams have no limit
+_BLOCK_BYTES = 1 << 22
+_GZIP_MAGIC = b"\x1f\x8b"
+_BOM = "\ufeff"
+
+
+def read_text(path: Path) -> str:
+    """The whole file, with "\\n" for each line end."""
+    return "".join(line + "\n" for line in _whole_lines(path))
+
+
+def read_lines(path: Path) -> list[str]:
+    """One entry a line, without trailing spaces. Blank lines count, except those that end the file."""
+    lines = [line.rstrip() for line in _whole_lines(path)]
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def read_aligned(path: Path, n_expected: int, against: Path | str) -> list[str]:
+    """Exactly one line for each of the `n_expected` sentences in `against`."""
+    lines = [line.rstrip() for line in _whole_lines(path)]
+    while len(lines) > n_expected and not lines[-1]:
+        lines.pop()
+    if len(lines) != n_expected:
+        raise GecError(
+            f"{path} has {len(lines)} lines, but {against} has {n_expected} sentences: "
+            "it must have one line for each, with no header"
+        )
+    return lines
+
+
+def stream_lines(path: Path) -> Iterator[str]:
+    """Every line, without trailing spaces, in constant memory. The first block settles the encoding."""
+    with _opened(path) as stream:
+        head = stream.read(_BLOCK_BYTES)
+        if len(head) == _BLOCK_BYTES and (after_line := head.rfind(b"\n") + 1):
+            head = head[: after_line - after_line % 2]  # whole characters, in UTF-16 too
+        stream.seek(0)
+        for line in _decoded_lines(stream, head, path):
+            yield line.rstrip()
+
+
+def _whole_lines(path: Path) -> Iterator[str]:
+    too_large = GecError(f"{path}: the file is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
+    content = io.BytesIO()
+    with _opened(path) as stream:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
+        while block := stream.read(_BLOCK_BYTES):
+            content.write(block)
+            if content.tell() > MAX_FILE_BYTES:
+                raise too_large
+    content.seek(0)
+    return _decoded_lines(content, content.getvalue(), path)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with path.open("rb") as stream:
+            is_gzip = stream.peek(2).startswith(_GZIP_MAGIC)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_gzip else stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise GecError(f"{path}: the gzip file is damaged or cut short ({error})") from error
+    except OSError as error:
+        raise GecError(f"{path}: {error.strerror or error}") from error
+
+
+def _decoded_lines(stream: IO[bytes], sample: bytes, path: Path) -> Iterator[str]:
+    # A fixed order (byte order mark, UTF-8, Windows-1252), so that a file reads the same everywhere.
+    encoding = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+    newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
+    text = io.TextIOWrapper(stream, encoding=encoding, newline=newline)
+    number = 0
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 3), ""), 1):
+            line = line.rstrip("\r\n")
+            if "\0" in line and number == 1:
+                raise GecError(f"{path}: this is not a text file that can be read; save it as UTF-8 text")
+            if len(line) > MAX_LINE_CHARS:
+                raise GecError(f"{path}, line {number}: over the limit of {MAX_LINE_CHARS:,} characters")
+            yield line.lstrip(_BOM)  # files joined by `cat` keep a mark at each seam
+    except UnicodeError as error:
+        raise GecError(f"{path}, after line {number}: not valid {encoding}; save it as UTF-8") from error
+    if not encoding.startswith("utf"):
+        warnings.warn(f"{path} is not UTF-8, so it was read as {encoding}", GecWarning, stacklevel=2)

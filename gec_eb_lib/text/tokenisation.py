@@ -1,0 +1,141 @@
+"""Raw text to tokens, and a model's output back to the tokens of its test set."""
+
+import re
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from gec_eb_lib.errors import GecError
+
+STYLES = ("spacy", "nltk", "plain", "none")
+
+_ADDRESS = r"(?:https?://|www\.)\S*[\w/]|\w[\w.+-]{0,63}@\w[\w-]*(?:\.[\w-]+)+"
+_CLITIC = r"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))\b"
+_ABBREVIATION = (
+    r"(?:[A-Za-z]\.){2,}|(?:Mrs?|Ms|Dr|St|Prof|Jr|Inc|Ltd|Co|Corp|vs|Ph\.D)\.(?!\.)|[A-Z]\.(?= *\w)"
+)
+# The first halves of words that both English tokenisers cut between two letters.
+_STEM = r"(?i:can(?=not\b)|gon(?=na\b)|got(?=ta\b))"
+_BARE_STEM = (
+    r"(?i:(?:do|does|did|ca|wo|is|are|was|were|has|have|had|[cw]ould|should)(?=nt\b)|i(?=(?:m|ve)\b))"
+)
+_TYPED_QUOTES = {"“": '"', "”": '"', "‘": "'", "’": "'"}
+_TREEBANK_QUOTES = {**_TYPED_QUOTES, "``": '"', "''": '"'}
+
+
+class _Atom(NamedTuple):
+    """A run of letters or one mark: what no tokeniser cuts further."""
+
+    text: str
+    gap: str  # the white space before it
+    start: int
+
+
+def tokenise(raw: str, style: str) -> str:
+    """`spacy` cuts `well - known`, `nltk` keeps `well-known`, and `plain` knows no English."""
+    spaced = " ".join(raw.split())
+    return spaced if style == "none" else " ".join(_token_pattern(style).findall(spaced))
+
+
+def retokenise(output: str, source: str, style: str) -> str:
+    """Spaces `output` as `source` is spaced wherever the two agree, and by `style` elsewhere.
+
+    Spacing between letters (`alot`, `every day`) changes the atoms themselves, so it always survives.
+    """
+    if style == "none":
+        return output
+    pattern = _token_pattern(style)
+    if output == source:
+        return output
+    atoms, source_atoms = _atoms(output), _atoms(source)
+    origins = _origins(atoms, source_atoms, _TREEBANK_QUOTES if style == "nltk" else _TYPED_QUOTES)
+    token_starts = {match.start() for match in pattern.finditer(output)}
+    pieces = []
+    for index, atom in enumerate(atoms):
+        origin = origins.get(index)
+        if index == 0:
+            gap = ""
+        elif origin is not None and origins.get(index - 1) == origin - 1:
+            gap = source_atoms[origin].gap
+        elif _is_broken_clitic(atoms, index, origins, style) or (
+            style != "spacy" and _is_broken_compound(atoms, index, source_atoms, origins)
+        ):
+            gap = ""
+        else:
+            gap = " " if atom.start in token_starts else ""
+        pieces += [gap, atom.text if origin is None else source_atoms[origin].text]
+    return "".join(pieces)
+
+
+@cache
+def _letter() -> str:
+    """`\\w` lacks the combining marks and joiners that words have in many scripts."""
+    marks = (chr(code) for code in range(0xAD, 0xFE30))
+    return "[\\w" + "".join(c for c in marks if unicodedata.category(c) in ("Mn", "Mc", "Me", "Cf")) + "]"
+
+
+@cache
+def _token_pattern(style: str) -> re.Pattern[str]:
+    letter = _letter()
+    run = rf"(?:(?!{_CLITIC}){letter})+"
+    in_number = r"(?<=\d)[.,:/](?=\d)"
+    apostrophe = rf"(?!{_CLITIC})['’]"
+    if style == "spacy":
+        joint = rf"{in_number}|{apostrophe}|&|(?<=[a-z])\.(?=[a-z])|(?<=\d)-(?!\d)|-(?=\d)(?<!\d-)"
+        unit = r"\d+(?=(?:[ap]m|km|kg|cm|mm|m)\b)"
+        words = [_ABBREVIATION, _CLITIC, _STEM, _BARE_STEM, unit, r"and/or\b", rf"{run}(?:(?:{joint}){run})*"]
+    elif style == "nltk":
+        joint = rf"{in_number}|{apostrophe}|[-/.]"
+        words = [_ABBREVIATION, r"etc\.(?= *[^\s.])", _CLITIC, _STEM, rf"{run}(?:(?:{joint}){run})*"]
+    elif style == "plain":
+        words = [rf"{letter}+(?:(?:{in_number}|[-'’]){letter}+)*"]
+    else:
+        raise GecError(f"unknown tokenisation {style!r}; choose one of {', '.join(STYLES)}")
+    return re.compile("|".join([_ADDRESS, *words, r"\.{2,}|-{2,}|``|''|\S"]))
+
+
+@cache
+def _atom_pattern() -> re.Pattern[str]:
+    letter = _letter()
+    word = rf"{_STEM}|{_BARE_STEM}|\d+|(?i:n(?=['’]t\b))|(?:(?!\d|(?i:n['’]t\b)){letter})+"
+    return re.compile(rf"(\s*)({word}|``|''|\S)")
+
+
+def _atoms(sentence: str) -> list[_Atom]:
+    return [
+        _Atom(match[2], match[1], match.start(2)) for match in _atom_pattern().finditer(sentence.rstrip())
+    ]
+
+
+def _origins(atoms: list[_Atom], source_atoms: list[_Atom], quotes: dict[str, str]) -> dict[int, int]:
+    """For each atom that the output kept, its place in the source. A quote's shape does not count."""
+    ours, theirs = ([quotes.get(atom.text, atom.text) for atom in side] for side in (atoms, source_atoms))
+    blocks = Indel.opcodes(ours, theirs).as_matching_blocks()
+    return {block.a + offset: block.b + offset for block in blocks for offset in range(block.size)}
+
+
+def _is_broken_clitic(atoms: list[_Atom], index: int, origins: dict[int, int], style: str) -> bool:
+    """Whether the gap before `index` lies inside a new `' s` or `n ' t`."""
+    if style == "plain":
+        return False
+    for first, size in ((index - 1, 2), (index - 1, 3), (index - 2, 3)):
+        parts = atoms[max(first, 0) : first + size]
+        if first > 0 and len(parts) == size and re.fullmatch(_CLITIC, "".join(atom.text for atom in parts)):
+            return True
+    return False
+
+
+def _is_broken_compound(
+    atoms: list[_Atom], index: int, source_atoms: list[_Atom], origins: dict[int, int]
+) -> bool:
+    """Whether the gap before `index` touches a hyphen or slash between words, and no dash of the source."""
+    for mark in (index - 1, index):
+        if 0 < mark < len(atoms) - 1 and atoms[mark].text in "-/":
+            between_words = atoms[mark - 1].text.isalnum() and atoms[mark + 1].text.isalnum()
+            if mark not in origins:
+                return between_words and bool(atoms[mark].gap) == bool(atoms[mark + 1].gap)
+            beside = source_atoms[origins[mark] : origins[mark] + 2]
+            return between_words and len(beside) == 2 and not any(atom.gap for atom in beside)
+    return False
