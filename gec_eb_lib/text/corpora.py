@@ -50,6 +50,10 @@ class CorpusSpec:
         if self.references and (len(self.files) > 1 or self.format not in ("", "text")):
             raise GecError(f"corpus {self.name}: reference files go with one plain text file of sources")
 
+    @property
+    def all_files(self) -> tuple[str, ...]:
+        return (*self.files, *self.references, *self.essays)
+
 
 def catalogue_section(name: str) -> dict[str, dict[str, Any]]:
     path = shipped("data", "corpora.toml")
@@ -73,7 +77,7 @@ def data_dir() -> Path:
 
 def corpus_paths(spec: CorpusSpec) -> list[Path]:
     """Every file that is read: `files`, then `references`, then `essays`."""
-    return _located(spec, (*spec.files, *spec.references, *spec.essays))
+    return _located(spec, spec.all_files)
 
 
 def require_corpora(specs: Iterable[CorpusSpec]) -> None:

@@ -95,8 +95,19 @@ def _changes(edits: list[Any], text: str) -> list[_Change]:
         if not (isinstance(start, int) and isinstance(end, int) and 0 <= start <= end <= len(text)):
             raise ValueError(f"the span {start} {end} does not fit a text of {len(text)} characters")
         if not changes or start >= changes[-1].end:
-            changes.append(_Change(start, end, correction.translate(_PLAIN_PUNCTUATION)))
+            changes.append(_Change(start, end, _set_apart(correction, text, start, end)))
     return changes
+
+
+def _set_apart(correction: str, text: str, start: int, end: int) -> str:
+    """Annotators often leave out the space beside a word that they add or remove."""
+    correction = correction.translate(_PLAIN_PUNCTUATION)
+    before, old, after = text[max(start - 1, 0) : start], text[start:end], text[end : end + 1]
+    if not correction:
+        return " " if old.strip() and old != old.strip() else ""
+    left = before.isalnum() and correction[0].isalnum() and not (old + after)[:1].isalnum()
+    right = after.isalnum() and correction[-1].isalnum() and not (before + old)[-1:].isalnum()
+    return " " * left + correction + " " * right
 
 
 def _flattened(edits: list[Any]) -> Iterator[tuple[int, int, str]]:
@@ -116,6 +127,9 @@ def _sentence_spans(text: str, annotators: list[list[_Change]]) -> Iterator[tupl
         for paragraph in re.finditer(r"\S[^\n]*", text)
         for sentence in _english()(paragraph[0]).sents
     }
+    # The sentenciser leaves an opening quote or bracket with the sentence before.
+    openers = {match.end(): match.start() for match in re.finditer(r"""(?<=\s)["'(]+""", text)}
+    starts = {openers.get(start, start) for start in starts}
     changes = [change for own in annotators for change in own]
     cuts = [cut for cut in sorted(starts)[1:] if not any(start < cut < end for start, end, _ in changes)]
     return itertools.pairwise([0, *cuts, len(text) + 1])

@@ -1,4 +1,4 @@
-"""The M2 format: a line `S tokens`, then a line `A start end|||type|||correction|||...|||annotator` an edit."""
+"""M2: a line `S tokens`, then a line `A start end|||type|||correction|||...|||annotator` an edit."""
 
 import re
 from collections.abc import Iterable, Iterator

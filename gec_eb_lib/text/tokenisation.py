@@ -1,5 +1,6 @@
 """Raw text to tokens, and a model's output back to the tokens of its test set."""
 
+import itertools
 import re
 import unicodedata
 from functools import cache
@@ -12,14 +13,17 @@ from gec_eb_lib.errors import GecError
 STYLES = ("spacy", "nltk", "plain", "none")
 
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]|\w[\w.+-]{0,63}@\w[\w-]*(?:\.[\w-]+)+"
+_MARKS = r"(?<!\S)[:;]-?[()D](?!\S)|\.{2,}|-{2,}|``|''|\S"
 _CLITIC = r"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))\b"
 _ABBREVIATION = (
-    r"(?:[A-Za-z]\.){2,}|(?:Mrs?|Ms|Dr|St|Prof|Jr|Inc|Ltd|Co|Corp|vs|Ph\.D)\.(?!\.)|[A-Z]\.(?= *\w)"
+    r"(?:[A-Za-z]\.){2,}|[A-Z]\.[A-Z]\b|[A-HJ-Z]\.(?= \w)"
+    r"|(?:Mrs?|Ms|Dr|St|Prof|Jr|Inc|Ltd|Co|Corp|vs|Ph\.D)\.(?!\.)"
 )
-# The first halves of words that both English tokenisers cut between two letters.
+# First halves of words that are cut between two letters: by both English tokenisers, and by spaCy alone.
 _STEM = r"(?i:can(?=not\b)|gon(?=na\b)|got(?=ta\b))"
-_BARE_STEM = (
-    r"(?i:(?:do|does|did|ca|wo|is|are|was|were|has|have|had|[cw]ould|should)(?=nt\b)|i(?=(?:m|ve)\b))"
+_SPACY_STEM = (
+    r"(?i:(?:do|does|did|ai|ca|wo|is|are|was|were|has|have|had|[cw]ould|should)(?=nt\b))"
+    r"|[Ii](?=(?:m|ve)\b)|\d+(?=(?:[ap]m|km|kg|cm|mm|m)\b)"
 )
 _TYPED_QUOTES = {"“": '"', "”": '"', "‘": "'", "’": "'"}
 _TREEBANK_QUOTES = {**_TYPED_QUOTES, "``": '"', "''": '"'}
@@ -51,21 +55,19 @@ def retokenise(output: str, source: str, style: str) -> str:
         return output
     atoms, source_atoms = _atoms(output), _atoms(source)
     origins = _origins(atoms, source_atoms, _TREEBANK_QUOTES if style == "nltk" else _TYPED_QUOTES)
+    settled = _settled_gaps(source_atoms, origins)
     token_starts = {match.start() for match in pattern.finditer(output)}
     pieces = []
     for index, atom in enumerate(atoms):
-        origin = origins.get(index)
-        if index == 0:
-            gap = ""
-        elif origin is not None and origins.get(index - 1) == origin - 1:
-            gap = source_atoms[origin].gap
-        elif _is_broken_clitic(atoms, index, origins, style) or (
-            style != "spacy" and _is_broken_compound(atoms, index, source_atoms, origins)
+        if index in settled:
+            gap = settled[index]
+        elif (style != "plain" and _is_inside_clitic(atoms, index)) or (
+            style != "spacy" and _is_inside_compound(atoms, index, source_atoms, origins)
         ):
             gap = ""
         else:
             gap = " " if atom.start in token_starts else ""
-        pieces += [gap, atom.text if origin is None else source_atoms[origin].text]
+        pieces += [gap, source_atoms[origins[index]].text if index in origins else atom.text]
     return "".join(pieces)
 
 
@@ -83,9 +85,9 @@ def _token_pattern(style: str) -> re.Pattern[str]:
     in_number = r"(?<=\d)[.,:/](?=\d)"
     apostrophe = rf"(?!{_CLITIC})['’]"
     if style == "spacy":
-        joint = rf"{in_number}|{apostrophe}|&|(?<=[a-z])\.(?=[a-z])|(?<=\d)-(?!\d)|-(?=\d)(?<!\d-)"
-        unit = r"\d+(?=(?:[ap]m|km|kg|cm|mm|m)\b)"
-        words = [_ABBREVIATION, _CLITIC, _STEM, _BARE_STEM, unit, r"and/or\b", rf"{run}(?:(?:{joint}){run})*"]
+        joint = rf"{in_number}|{apostrophe}|&|(?<=[a-z])\.(?=[a-z])|(?<=\d)-(?!\d)|(?<!\d)-(?=\d)"
+        word = rf"{run}(?:(?:{joint}){run})*(?:(?<=\d)%)?"
+        words = [_ABBREVIATION, _CLITIC, _STEM, _SPACY_STEM, r"and/or\b", word]
     elif style == "nltk":
         joint = rf"{in_number}|{apostrophe}|[-/.]"
         words = [_ABBREVIATION, r"etc\.(?= *[^\s.])", _CLITIC, _STEM, rf"{run}(?:(?:{joint}){run})*"]
@@ -93,13 +95,13 @@ def _token_pattern(style: str) -> re.Pattern[str]:
         words = [rf"{letter}+(?:(?:{in_number}|[-'’]){letter}+)*"]
     else:
         raise GecError(f"unknown tokenisation {style!r}; choose one of {', '.join(STYLES)}")
-    return re.compile("|".join([_ADDRESS, *words, r"\.{2,}|-{2,}|``|''|\S"]))
+    return re.compile("|".join([_ADDRESS, *words, _MARKS]))
 
 
 @cache
 def _atom_pattern() -> re.Pattern[str]:
     letter = _letter()
-    word = rf"{_STEM}|{_BARE_STEM}|\d+|(?i:n(?=['’]t\b))|(?:(?!\d|(?i:n['’]t\b)){letter})+"
+    word = rf"{_STEM}|{_SPACY_STEM}|(?i:n(?=['’]t\b))|(?:(?!(?i:n['’]t\b)){letter})+"
     return re.compile(rf"(\s*)({word}|``|''|\S)")
 
 
@@ -116,26 +118,37 @@ def _origins(atoms: list[_Atom], source_atoms: list[_Atom], quotes: dict[str, st
     return {block.a + offset: block.b + offset for block in blocks for offset in range(block.size)}
 
 
-def _is_broken_clitic(atoms: list[_Atom], index: int, origins: dict[int, int], style: str) -> bool:
-    """Whether the gap before `index` lies inside a new `' s` or `n ' t`."""
-    if style == "plain":
-        return False
-    for first, size in ((index - 1, 2), (index - 1, 3), (index - 2, 3)):
-        parts = atoms[max(first, 0) : first + size]
-        if first > 0 and len(parts) == size and re.fullmatch(_CLITIC, "".join(atom.text for atom in parts)):
-            return True
-    return False
+def _settled_gaps(source_atoms: list[_Atom], origins: dict[int, int]) -> dict[int, str]:
+    """The gaps, by the index of the atom after them, that the source decides."""
+    kept = {origin: index for index, origin in origins.items() if origins.get(index - 1) == origin - 1}
+    starts = [origin for origin, atom in enumerate(source_atoms) if origin == 0 or " " in atom.gap]
+    settled = {kept[start]: source_atoms[start].gap for start in starts if start in kept}
+    for start, end in itertools.pairwise([*starts, len(source_atoms)]):
+        inner = range(start + 1, end)
+        if all(origin in kept for origin in inner):  # a changed token is a real edit, left to the style
+            settled.update({kept[origin]: source_atoms[origin].gap for origin in inner})
+    return {**settled, 0: ""}
 
 
-def _is_broken_compound(
+def _is_inside_clitic(atoms: list[_Atom], index: int) -> bool:
+    """Whether the gap before `index` lies inside `' s` or `n ' t`."""
+    spans = ((index - 1, index + 1), (index - 1, index + 2), (index - 2, index + 1))
+    return any(
+        re.fullmatch(_CLITIC, "".join(atom.text for atom in atoms[start:end]))
+        for start, end in spans
+        if start > 0
+    )
+
+
+def _is_inside_compound(
     atoms: list[_Atom], index: int, source_atoms: list[_Atom], origins: dict[int, int]
 ) -> bool:
     """Whether the gap before `index` touches a hyphen or slash between words, and no dash of the source."""
     for mark in (index - 1, index):
-        if 0 < mark < len(atoms) - 1 and atoms[mark].text in "-/":
+        if 0 < mark < len(atoms) - 1 and atoms[mark].text in ("-", "/"):
             between_words = atoms[mark - 1].text.isalnum() and atoms[mark + 1].text.isalnum()
             if mark not in origins:
                 return between_words and bool(atoms[mark].gap) == bool(atoms[mark + 1].gap)
             beside = source_atoms[origins[mark] : origins[mark] + 2]
-            return between_words and len(beside) == 2 and not any(atom.gap for atom in beside)
+            return between_words and not all(atom.gap for atom in beside)
     return False
