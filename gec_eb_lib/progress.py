@@ -65,5 +65,6 @@ class _RelayedBar(_UndrawnBar):
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         # tqdm disables a bar as it closes it, and then displays it one last time.
-        share = self.n / self.total if self.total else None
-        relay(bar=self.identity, words=self.words(), share=share, closed=self.disable)
+        done, elapsed = self.n - self.initial, self.format_dict["elapsed"]
+        left = max(0, self.total - self.n) * elapsed / done if self.total and done > 0 else 0
+        relay(bar=self.identity, words=self.words(), elapsed=elapsed, left=float(left), closed=self.disable)

@@ -1,0 +1,24 @@
+"""Tables and figures, from saved results alone. No torch."""
+
+from gec_eb_lib.report.analyses import table5, table7
+from gec_eb_lib.report.buckets import figure3
+from gec_eb_lib.report.canvas import save_figure
+from gec_eb_lib.report.curves import figure2, learning_curves
+from gec_eb_lib.report.headline import table3
+from gec_eb_lib.report.selection import NothingToShow, provenance
+from gec_eb_lib.report.table import Table
+from gec_eb_lib.report.write import write_report
+
+__all__ = [
+    "NothingToShow",
+    "Table",
+    "figure2",
+    "figure3",
+    "learning_curves",
+    "provenance",
+    "save_figure",
+    "table3",
+    "table5",
+    "table7",
+    "write_report",
+]

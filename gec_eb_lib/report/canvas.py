@@ -1,0 +1,105 @@
+"""The look of every figure, and saving it so that the same results give the same bytes."""
+
+import io
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from gec_eb_lib.files import replacing
+
+# ACL's column and page widths, in inches.
+COLUMN, PAGE = 3.03, 6.3
+NOTE_POINTS = 6
+STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "0.9",
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    # A dollar sign in a system's name is not mathematics.
+    "text.parse_math": False,
+    # TrueType: publishers refuse Type 3 fonts.
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "gec-eb",
+}
+NO_DATES: dict[str, dict[str, None]] = {
+    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    "png": {"Software": None},
+    "svg": {"Date": None, "Creator": None},
+}
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes do so in grey.
+COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = "os^DvP<X>*"
+DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)))
+
+
+class NotebookFigure(Figure):
+    """A plain Figure shows in a notebook only once pyplot has been used."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        picture = io.BytesIO()
+        with _styled():
+            self.savefig(picture, format="png", dpi=250)
+        return picture.getvalue(), {"width": round(self.get_figwidth() * 140)}
+
+
+def look(index: int) -> dict[str, Any]:
+    """The colour, marker and dashes of a figure's index-th line."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[index % len(DASHES)],
+    }
+
+
+@contextmanager
+def canvas(width: float, height: float, notes: Sequence[str]) -> Iterator[Figure]:
+    """A figure to draw on within the block. The notes go below, in addition to `height`."""
+    characters = int(width * 72 / (NOTE_POINTS * 0.55))
+    lines = [line for note in notes for line in textwrap.wrap(note, characters)]
+    notes_height = (len(lines) + 0.5) * NOTE_POINTS * 1.25 / 72
+    below = notes_height / (height + notes_height)
+    with _styled():
+        figure = NotebookFigure((width, height + notes_height))
+        figure.set_layout_engine("constrained", rect=(0, below, 1, 1 - below))
+        figure.text(0.04 / width, below, "\n".join(lines), fontsize=NOTE_POINTS, color="0.25", va="top")
+        yield figure
+        # The layout shifts a little each time that it is worked out, so fix it now.
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+
+
+def add_legend(figure: Figure, lines: dict[str, Artist], columns: int) -> None:
+    options = {"columnspacing": 0.9, "handletextpad": 0.4, "handlelength": 2.2}
+    figure.legend(list(lines.values()), list(lines), loc="outside upper center", ncols=columns, **options)
+
+
+def save_figure(figure: Figure, folder: Path | str, name: str) -> list[Path]:
+    """As PDF, PNG and SVG."""
+    paths = []
+    for suffix, metadata in NO_DATES.items():
+        paths.append(Path(folder, f"{name}.{suffix}"))
+        with _styled(), replacing(paths[-1]) as scratch:
+            figure.savefig(scratch, format=suffix, dpi=300, metadata=metadata)
+    return paths
+
+
+def _styled() -> Any:
+    # Starting from the defaults keeps the user's matplotlibrc out.
+    return matplotlib.style.context(["default", STYLE])

@@ -1,0 +1,107 @@
+"""Figure 2 and the learning curves: what was logged during training, update by update."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gec_eb_lib.report.canvas import COLUMN, PAGE, add_legend, canvas, look
+from gec_eb_lib.report.selection import NothingToShow, in_order, paper, provenance, system_label
+from gec_eb_lib.results import History, Results
+
+Log = Sequence[dict[str, Any]]
+Histories = Mapping[tuple[str, int], History]
+
+# A noisy log is averaged over windows, so many of which cover the run.
+WINDOWS = 20
+N_MARKERS = 6
+
+
+def figure2(results: Results, system: str = "dm") -> Figure:
+    """The probability of drawing each beam rank, and below it the rewards that move it."""
+    logs = _logs(results.histories, system, "scorer")
+    if not logs:
+        raise NothingToShow(f"Figure 2 needs the scorer's log: fine-tune {system_label(system)} first")
+    n_ranks = len(logs[0][0]["probabilities"])
+    source = paper()
+    notes = [
+        provenance(results),
+        f"Measured: {_seeds_note(len(logs))}" + (" Rewards are moving averages." if _is_long(logs) else ""),
+        f"Reported by {source['citation']}: {source['claims']['figure2']}.",
+    ]
+    with canvas(COLUMN, 3.3, notes) as figure:
+        top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 2))
+        top.axhline(1 / n_ranks, color="0.6", linewidth=0.6)
+        bottom.axhline(0, color="0.6", linewidth=0.6)
+        lines = {}
+        for rank in range(n_ranks):
+            probabilities = [{row["update"]: row["probabilities"][rank] for row in log} for log in logs]
+            rewards = [{row["update"]: row["rewards"][rank] for row in log} for log in logs]
+            lines[f"BS-{rank + 1}"] = _draw(top, probabilities, look(rank), smooth=False)
+            _draw(bottom, rewards, look(rank), smooth=_is_long(logs))
+        top.set_ylabel("Sampling probability P(j)")
+        bottom.set(xlabel="Update", ylabel="Reward R(j)")
+        figure.align_ylabels()
+        add_legend(figure, lines, 5)
+    return figure
+
+
+def learning_curves(histories: Histories, note: str = "") -> Figure:
+    """The training loss of the base model, and beside it that of each fine-tuned system."""
+    logs = {
+        system: found
+        for system in in_order(system for system, _ in histories)
+        if (found := _logs(histories, system, "updates"))
+    }
+    if not logs:
+        raise NothingToShow("the learning curves need a training log: train a model first")
+    stage_of = {system: "Base training" if system == "base" else "Fine-tuning" for system in logs}
+    stages = list(dict.fromkeys(stage_of.values()))
+    notes = [note, f"Measured: {_seeds_note(max(map(len, logs.values())))}"]
+    if any(map(_is_long, logs.values())):
+        notes[-1] += " Long logs are shown as moving averages."
+    if len(set(logs) - {"base"}) > 1:
+        notes[-1] += " Each method has its own loss, so a lower curve is not a better model."
+    with canvas(PAGE if len(stages) > 1 else COLUMN, 2.2, notes) as figure:
+        panels = dict(zip(stages, figure.subplots(1, len(stages), squeeze=False)[0], strict=True))
+        lines = {}
+        for index, (system, seeds) in enumerate(logs.items()):
+            axes = panels[stage_of[system]]
+            losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
+            lines[system_label(system)] = _draw(axes, losses, look(index), smooth=_is_long(seeds))
+            axes.set(title=stage_of[system], xlabel="Update", ylabel="Training loss")
+        add_legend(figure, lines, 3 * len(stages))
+    return figure
+
+
+def _logs(histories: Histories, system: str, name: str) -> list[Log]:
+    """One for each seed."""
+    logs = (histories[key].logs.get(name) for key in sorted(histories) if key[0] == system)
+    return [log for log in logs if log]
+
+
+def _is_long(logs: Sequence[Log]) -> bool:
+    return len(logs[0]) >= 2 * WINDOWS
+
+
+def _seeds_note(n_seeds: int) -> str:
+    return f"the mean of {n_seeds} seeds, shaded from lowest to highest." if n_seeds > 1 else "one seed."
+
+
+def _draw(axes: Axes, seeds: Sequence[dict[int, float]], style: dict[str, Any], smooth: bool) -> Artist:
+    """Seeds may log at different updates, so each is interpolated within its own span."""
+    series = [pd.Series(values, dtype=float).sort_index() for values in seeds]
+    if smooth:
+        series = [s.rolling(max(1, len(s) // WINDOWS), center=True, min_periods=1).mean() for s in series]
+    table = pd.concat(series, axis=1).sort_index().interpolate("index", limit_area="inside")
+    if len(seeds) > 1:
+        band = table.min(axis=1), table.max(axis=1)
+        axes.fill_between(table.index, *band, color=style["color"], alpha=0.15, linewidth=0)
+    marked = np.linspace(0, len(table) - 1, N_MARKERS).round().astype(int).tolist()
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    return axes.plot(table.index, table.mean(axis=1), markevery=marked, **style)[0]

@@ -1,0 +1,60 @@
+"""A table is tidy numbers for programs, and the same numbers set in panels for people."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from gec_eb_lib.files import write_text
+from gec_eb_lib.report import typeset
+from gec_eb_lib.report.selection import provenance
+from gec_eb_lib.results import Results
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table:
+    name: str
+    # Has the columns `origin` ("measured" or "reported") and `seeds` (how many).
+    frame: pd.DataFrame
+    page: typeset.Page
+
+    def text(self, width: int = 80) -> str:
+        return typeset.as_text(self.page, width)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return typeset.as_html(self.page)
+
+    def save(self, folder: Path | str) -> list[Path]:
+        """As CSV, Markdown and LaTeX (which needs the booktabs package)."""
+        texts = {name: column.map(_inert) for name, column in self.frame.items() if column.dtype.kind == "O"}
+        contents = {
+            "csv": self.frame.assign(**texts).to_csv(index=False, float_format="%.6g", lineterminator="\n"),
+            "md": typeset.as_markdown(self.page),
+            "tex": typeset.as_latex(self.page, self.name),
+        }
+        paths = [Path(folder, f"{self.name}.{suffix}") for suffix in contents]
+        for path, content in zip(paths, contents.values(), strict=True):
+            write_text(path, content)
+        return paths
+
+
+def make_table(
+    name: str, title: str, results: Results, rows: list[dict], panels: list[typeset.Panel], notes: list[str]
+) -> Table:
+    """Every form of the table names the profile and repeats its notice."""
+    frame = pd.DataFrame(rows)
+    # Counts stay whole numbers even where the paper's rows leave them empty.
+    counts = [column for column in frame if all(isinstance(row.get(column, 0), int) for row in rows)]
+    frame = frame.astype(dict.fromkeys(counts, "Int64")).assign(
+        profile=results.profile, notice=results.notice
+    )
+    shown = [panel for panel in panels if panel.cells]
+    return Table(name, frame, typeset.Page(title, provenance(results), shown, notes))
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in set("=+-@") else value
