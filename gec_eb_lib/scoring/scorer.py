@@ -1,0 +1,142 @@
+"""From outputs and gold to a `Score`, for each metric."""
+
+import json
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+from rapidfuzz.distance import Levenshtein
+
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.progress import progress
+from gec_eb_lib.scoring import errant_counts, errant_edits, gleu, m2
+from gec_eb_lib.scoring.checks import check_sizes, warn_if_suspect
+from gec_eb_lib.scoring.scores import METRICS, Score, Signature, short_digest
+from gec_eb_lib.text.examples import Edit, Example, tokens
+from gec_eb_lib.text.tokenisation import retokenise
+
+REFERENCE_MODES = ("annotated", "extracted")
+# Goes up whenever a change here could move a count, so that older scores are no longer compared.
+RULES = "rules=1"
+
+# gold[sentence][annotator] is that annotator's edits.
+GoldEdits = list[list[tuple[Edit, ...]]]
+
+
+def score(
+    metric: str,
+    outputs: Sequence[str],
+    gold: Sequence[Example],
+    *,
+    tokenisation: str = "none",
+    beta: float = 0.5,
+    reference_mode: str | None = None,
+    max_unchanged_words: int = 2,
+    ignore_whitespace_casing: bool = False,
+) -> Score:
+    """Scores one output for each gold example by `m2`, `errant` or `gleu`.
+
+    `tokenisation` is the style that outputs are put back into first; "none" scores them as given.
+    `reference_mode` is "annotated" for the gold's own edits, or "extracted" for edits found between its
+    sentences; by default the first where the gold has edits. The last two options are M2's.
+    """
+    _check_options(metric, beta, reference_mode, max_unchanged_words, ignore_whitespace_casing)
+    check_sizes(outputs, gold)
+    versions = f"{RULES} {errant_edits.versions()}" if metric == "errant" else RULES
+    has_edits = all(example.edits is not None for example in gold)
+    if reference_mode == "annotated" and not has_edits:
+        raise GecError("this gold has sentences but no annotated edits; use the reference mode `extracted`")
+    annotated = has_edits and reference_mode != "extracted"
+    outputs = [retokenise(text, each.source, tokenisation) for text, each in zip(outputs, gold, strict=True)]
+    warn_if_suspect(outputs, gold)
+
+    if metric == "gleu":
+        digest = short_digest(json.dumps([(each.source, each.references) for each in gold]))
+        statistics = tuple(
+            gleu.sentence_rows(each.source, text, each.references)
+            for text, each in zip(outputs, gold, strict=True)
+        )
+        return Score(Signature(metric, digest, "sentences", tokenisation, versions), statistics)
+
+    pairs = [_pair(each, text) for text, each in zip(outputs, gold, strict=True)]
+    if metric == "errant":
+        edits = _annotated(gold, by_id=False) if annotated else _extracted(gold)
+        proposed = errant_edits.extract_edits(pairs)
+        typed = tuple(
+            tuple(errant_counts.typed_rows(proposed[pair], own) for own in annotators)
+            for pair, annotators in zip(pairs, edits, strict=True)
+        )
+        mode = "annotated" if annotated else "extracted"
+        signature = Signature(metric, _digest(gold, edits), mode, tokenisation, versions, beta)
+        return Score(signature, tuple(tuple(map(errant_counts.total, rows)) for rows in typed), typed)
+
+    edits = _annotated(gold, by_id=True) if annotated else _aligned(gold)
+    sentences = progress(zip(pairs, edits, strict=True), total=len(gold), label="M2", unit="sentence")
+    statistics = tuple(
+        m2.sentence_rows(
+            list(source), list(output), annotators, max_unchanged_words, ignore_whitespace_casing
+        )
+        for (source, output), annotators in sentences
+    )
+    options = f"unchanged={max_unchanged_words}" + " ignore=whitespace,case" * ignore_whitespace_casing
+    mode = "annotated" if annotated else "aligned"
+    return Score(
+        Signature(metric, _digest(gold, edits), mode, tokenisation, versions, beta, options), statistics
+    )
+
+
+def _check_options(metric: str, beta: float, mode: str | None, max_unchanged: int, ignore: bool) -> None:
+    if metric not in METRICS:
+        raise GecError(f"unknown metric {metric!r}; choose one of {', '.join(METRICS)}")
+    if mode not in (None, *REFERENCE_MODES):
+        raise GecError(f"unknown reference mode {mode!r}; choose one of {', '.join(REFERENCE_MODES)}")
+    if not 0 < beta < math.inf:
+        raise GecError(f"beta must be a number above 0, not {beta}")
+    if max_unchanged < 0:
+        raise GecError(f"the maximum of unchanged words must be 0 or more, not {max_unchanged}")
+    if metric != "m2" and (max_unchanged != 2 or ignore):
+        raise GecError(f"unchanged words and ignoring whitespace and case are options of m2, not of {metric}")
+    if metric == "gleu" and (beta != 0.5 or mode):
+        raise GecError("beta and the reference mode are options of m2 and errant, not of gleu")
+
+
+def _pair(example: Example, corrected: str) -> errant_edits.Pair:
+    """Any white space parts tokens, as in the official scorers, unless the gold has it inside a token."""
+    inside = any(tokens(text) != text.split() for text in (example.source, *example.references))
+    return tuple(tokens(example.source)), tuple(tokens(corrected.strip()) if inside else corrected.split())
+
+
+def _annotated(gold: Sequence[Example], by_id: bool) -> GoldEdits:
+    """The first of equal annotators counts: for M2 the lowest id, for ERRANT the first in the file."""
+    by_annotator = [example.edits or {0: ()} for example in gold]
+    return [[edits[name] for name in (sorted(edits) if by_id else edits)] for edits in by_annotator]
+
+
+def _extracted(gold: Sequence[Example]) -> GoldEdits:
+    pairs = [[_pair(example, reference) for reference in example.references] for example in gold]
+    edits = errant_edits.extract_edits(pair for own in pairs for pair in own)
+    return [[edits[pair] for pair in own] for own in pairs]
+
+
+def _aligned(gold: Sequence[Example]) -> GoldEdits:
+    return [[_word_edits(*_pair(example, text)) for text in example.references] for example in gold]
+
+
+def _word_edits(source: Sequence[str], reference: Sequence[str]) -> tuple[Edit, ...]:
+    """One edit for each run of changes in a Levenshtein alignment of the words, in any language."""
+    edits = []
+    for changed, group in groupby(Levenshtein.opcodes(source, reference), lambda step: step.tag != "equal"):
+        if changed:
+            run = list(group)
+            correction = " ".join(reference[run[0].dest_start : run[-1].dest_end])
+            edits.append(Edit(run[0].src_start, run[-1].src_end, (correction,)))
+    return tuple(edits)
+
+
+def _digest(gold: Sequence[Example], edits: GoldEdits) -> str:
+    """Of the edits that are scored against, so it also tells apart two ways of extracting them."""
+    spans = [
+        [[(edit.start, edit.end, edit.corrections, edit.kind) for edit in own] for own in annotators]
+        for annotators in edits
+    ]
+    return short_digest(json.dumps([[example.source for example in gold], spans]))
