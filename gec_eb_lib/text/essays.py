@@ -16,7 +16,9 @@ from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.pairs import json_records
 
 # The official M2 files have plain punctuation. One character for one, so that offsets hold.
-_PLAIN_PUNCTUATION = str.maketrans("’‘´′`“”˝¨„『』–—―¬、，：；？！ِ\u200b", '\'\'\'\'\'"""""""----,,:;?!  ')
+_LOOK_ALIKES = {"'": "’‘´′`", '"': "“”˝¨„『』", "-": "–—―¬", ",": "、，", " ": "\u200b"}
+_PLAIN_PUNCTUATION = {ord(mark): plain for plain, marks in _LOOK_ALIKES.items() for mark in marks}
+_PLAIN_PUNCTUATION.update(zip(map(ord, "：；？！"), ":;?!", strict=True))
 
 
 class _Change(NamedTuple):

@@ -1,7 +1,7 @@
 """Sentence pairs without edits: parallel text, TSV, CSV and JSON Lines."""
 
+import contextlib
 import csv
-import io
 import itertools
 import json
 import re
@@ -25,6 +25,8 @@ _REFERENCE_NAMES = (
 )
 _DOCUMENT_NAMES = ("document", "doc", "essay")
 _OPENING_ROWS = 10  # how far down a header is looked for
+_QUOTING_ROWS = 1000  # and evidence that a spreadsheet saved a TSV
+_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 Row = tuple[int, list[str]]  # line number, cells
 
@@ -38,17 +40,18 @@ def read_parallel(source: Path, references: Sequence[Path]) -> list[Example]:
         if references and example.source and not example.references:
             names = ", ".join(map(str, references))
             raise GecError(f"{source}, line {number}: it has no reference, as that line is blank in {names}")
-    return [example if example.source or not references else _blank(example) for example in examples]
+    # A blank line keeps its place, so that outputs stay aligned with it.
+    return [Example("", ("",)) if references and not example.references else example for example in examples]
 
 
 def stream_tsv(path: Path) -> Iterator[Example]:
-    """Source, then references. Quotes mean nothing, so no line can swallow the next."""
-    rows = ((number, line.split("\t")) for number, line in enumerate(stream_lines(path), 1))
-    return _table(rows, path, "a tab")
-
-
-def read_tsv(path: Path) -> list[Example]:
-    return list(stream_tsv(path))
+    """Source, then references. A line is always a row, so a stray quote cannot swallow the next."""
+    rows: Iterator[Row] = ((number, line.split("\t")) for number, line in enumerate(stream_lines(path), 1))
+    opening = list(itertools.islice(rows, _QUOTING_ROWS))
+    rows = itertools.chain(opening, rows)
+    if _is_spreadsheet_quoted([cell for _, cells in opening for cell in cells if cell]):
+        rows = ((number, [_unquoted(cell) for cell in cells]) for number, cells in rows)
+    return _table(rows, path, "a source, a tab and a reference (commas and semicolons need a .csv)")
 
 
 def read_csv(path: Path) -> list[Example]:
@@ -63,7 +66,7 @@ def read_csv(path: Path) -> list[Example]:
                 f"{path}, line {number}: {width} cells, but line {widths[0][0]} has {widths[0][1]}; "
                 f"put double quotes around a sentence that contains {delimiter!r}"
             )
-    return list(_table(iter(rows), path, repr(delimiter)))
+    return list(_table(iter(rows), path, f"a source, {delimiter!r} and a reference"))
 
 
 def stream_jsonl(path: Path) -> Iterator[Example]:
@@ -85,23 +88,47 @@ def stream_jsonl(path: Path) -> Iterator[Example]:
         yield example
 
 
-def read_jsonl(path: Path) -> list[Example]:
-    return list(stream_jsonl(path))
-
-
 def json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each line's object, after the place to name in a message about it."""
-    for number, line in enumerate(stream_lines(path), 1):
-        if line:
-            where = f"{path}, line {number}"
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise GecError(f"{where}: expected one whole JSON object a line ({cause})") from error
-            if not isinstance(record, dict):
-                raise GecError(f"{where}: expected one JSON object a line, not a {type(record).__name__}")
-            yield where, record
+    """Each object of JSON Lines or of one JSON array, after the place to name in a message about it."""
+    lines = ((number, line) for number, line in enumerate(stream_lines(path), 1) if line)
+    opening = list(itertools.islice(lines, 1))
+    if opening and opening[0][1].lstrip().startswith("["):
+        array = _parsed_json(read_text(path), path, 1)
+        records = ((f"{path}, record {number}", record) for number, record in enumerate(array, 1))
+    else:
+        numbered = itertools.chain(opening, lines)
+        records = ((f"{path}, line {number}", _parsed_json(line, path, number)) for number, line in numbered)
+    for where, record in records:
+        if not isinstance(record, dict):
+            raise GecError(f"{where}: expected a JSON object, not {json.dumps(record)[:40]}")
+        yield where, record
+
+
+def _parsed_json(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        cause = getattr(error, "msg", error)
+        raise GecError(
+            f"{path}, line {line}: expected one JSON object a line, or one array ({cause})"
+        ) from error
+
+
+def _is_spreadsheet_quoted(cells: list[str]) -> bool:
+    """Every quote belongs to a whole quoted cell, in a pattern that quoted speech does not make."""
+    quoted = [cell for cell in cells if '"' in cell]
+    if not all(map(_QUOTED_CELL.fullmatch, quoted)):
+        return False
+    with_commas = [cell for cell in cells if "," in cell]
+    has_doubled_quote = any('""' in cell[1:-1] for cell in quoted)
+    return has_doubled_quote or any(
+        len(group) > 2 and set(group) <= set(quoted) for group in (cells, with_commas)
+    )
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
 
 
 def _sentence(text: str) -> str:
@@ -110,11 +137,6 @@ def _sentence(text: str) -> str:
 
 def _pair(source: str, references: Iterable[str], document: str | None = None) -> Example:
     return Example(_sentence(source), tuple(filter(None, map(_sentence, references))), document=document)
-
-
-def _blank(example: Example) -> Example:
-    """A blank source keeps its place, so that outputs stay aligned with it."""
-    return Example("", example.references or ("",))
 
 
 def _bare(name: str) -> str:
@@ -131,12 +153,14 @@ def _named_columns(names: Sequence[str]) -> list[int] | None:
     return [source, *references] if source is not None and references else None
 
 
-def _table(rows: Iterator[Row], path: Path, separator: str) -> Iterator[Example]:
+def _table(rows: Iterator[Row], path: Path, expected: str) -> Iterator[Example]:
     rows = (row for row in rows if any(cell.strip() for cell in row[1]))
     opening = list(itertools.islice(rows, _OPENING_ROWS))
     n_skipped, columns, document_column = _layout(opening, path)
     n_incomplete = first_incomplete = n_pairs = 0
     for number, cells in itertools.chain(opening[n_skipped:], rows):
+        if columns and cells == opening[n_skipped - 1][1]:  # files joined by `cat` repeat their header
+            continue
         by_column = dict(enumerate(cells))
         source, *references = [by_column.get(column, "") for column in columns] if columns else cells
         example = _pair(source, references, by_column.get(document_column))
@@ -146,11 +170,12 @@ def _table(rows: Iterator[Row], path: Path, separator: str) -> Iterator[Example]
         else:
             n_incomplete += 1
             first_incomplete = first_incomplete or number
-    expected = f"a source, {separator} and a reference"
     if n_incomplete > n_pairs:
         raise GecError(f"{path}, line {first_incomplete}: expected {expected}")
     if n_incomplete:
-        message = f"{path}: left out {n_incomplete} line(s) without {expected}, first line {first_incomplete}"
+        message = (
+            f"{path}, line {first_incomplete}: expected {expected}; left out {n_incomplete} such line(s)"
+        )
         warnings.warn(message, GecWarning, stacklevel=2)
 
 
@@ -158,6 +183,9 @@ def _layout(opening: list[Row], path: Path) -> tuple[int, list[int] | None, int]
     """How many rows are title and header, the columns to read (None: all), and the document's column."""
     for index, (number, cells) in enumerate(opening):
         if columns := _named_columns(cells):
+            if any(sum(map(bool, row)) > 1 for _, row in opening[:index]):
+                message = f"{path}, line {number}: took this for the header, and left out the lines above it"
+                warnings.warn(message, GecWarning, stacklevel=2)
             documents = (column for column, name in enumerate(cells) if _bare(name) in _DOCUMENT_NAMES)
             return index + 1, columns, next(documents, -1)
         filled = [cell.strip() for cell in cells if cell.strip()]
@@ -175,7 +203,7 @@ def _layout(opening: list[Row], path: Path) -> tuple[int, list[int] | None, int]
 
 
 def _csv_rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
-    lines = io.StringIO(re.sub(r"(?m) +$", "", text), newline="\n")
+    lines = (line.rstrip(" ") + "\n" for line in text.split("\n"))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
     try:
@@ -183,18 +211,16 @@ def _csv_rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        raise GecError(
-            f"{path}, line {number}: not valid CSV ({error}); a quote inside a quoted cell is written twice"
-        ) from error
+        advice = "; a quote inside a quoted cell is written twice" if '"' in str(error) else ""
+        raise GecError(f"{path}, line {number}: not valid CSV ({error}){advice}") from error
 
 
 def _fit(text: str, delimiter: str) -> tuple[bool, int, bool]:
     """Ranks delimiters: sentences are full of commas, so only the true one gives rows of one width."""
     rows = []
-    try:
-        rows = [cells for _, cells in itertools.islice(_csv_rows(text[:100_000], delimiter, Path()), 50)]
-    except GecError:
-        return False, 0, False
+    with contextlib.suppress(GecError):  # reading with the winner reports it
+        for _, cells in itertools.islice(_csv_rows(text[:100_000], delimiter, Path()), 50):
+            rows.append(cells)
     widths = [len(cells) for cells in rows if len(cells) > 1]
     has_header = any(_named_columns(cells) for cells in rows[:_OPENING_ROWS])
     return has_header, max(map(widths.count, widths), default=0), bool(widths) and delimiter != ","

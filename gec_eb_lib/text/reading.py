@@ -99,5 +99,7 @@ def _decoded_lines(stream: IO[bytes], sample: bytes, path: Path) -> Iterator[str
             yield line.lstrip(_BOM)  # files joined by `cat` keep a mark at each seam
     except UnicodeError as error:
         raise GecError(f"{path}, after line {number}: not valid {encoding}; save it as UTF-8") from error
+    finally:
+        text.close()
     if not encoding.startswith("utf"):
         warnings.warn(f"{path} is not UTF-8, so it was read as {encoding}", GecWarning, stacklevel=2)
