@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 # The notebook runner names a file here, and shows the events that its kernels append to it.
 EVENTS_VARIABLE = "GEC_EB_EVENTS"
+SECONDS_BETWEEN_EVENTS = 0.5
 SECONDS_BETWEEN_LINES = 30
 
 
@@ -22,11 +23,11 @@ def progress(
     """A tqdm bar: iterate over it, or use it as a context manager and call `update` and `set_postfix`."""
     common: dict[str, Any] = {"iterable": iterable, "total": total, "desc": label, "unit": unit}
     if os.environ.get(EVENTS_VARIABLE):
-        return _RelayedBar(**common, file=io.StringIO(), mininterval=0.5)
+        return _RelayedBar(**common, file=io.StringIO())
     if "ipykernel" in sys.modules:
         from tqdm.auto import tqdm as notebook_bar
 
-        return notebook_bar(**common, mininterval=0.5, leave=False)
+        return notebook_bar(**common, mininterval=SECONDS_BETWEEN_EVENTS, leave=False)
     if sys.stderr.isatty():
         return tqdm(**common, delay=1, leave=False, dynamic_ncols=True)
     return _LoggedBar(**common, file=io.StringIO())
@@ -38,6 +39,15 @@ def relay(**event: Any) -> None:
 
 
 class _UndrawnBar(tqdm):
+    shown_at = 0.0
+
+    def is_due(self, seconds: float) -> bool:
+        """tqdm's own throttle does not hold for `set_postfix` and `refresh`."""
+        elapsed = self.format_dict["elapsed"]
+        if due := elapsed - self.shown_at >= seconds:
+            self.shown_at = elapsed
+        return due
+
     def words(self) -> str:
         counts = "{n_fmt}/{total_fmt} [{elapsed}<{remaining}" if self.total else "{n_fmt} [{elapsed}"
         layout = "{desc}: " + counts + ", {rate_fmt}{postfix}]"
@@ -47,17 +57,15 @@ class _UndrawnBar(tqdm):
 class _LoggedBar(_UndrawnBar):
     """A plain line now and then, as a log file has no use for redrawing."""
 
-    last_line_at = 0.0
-
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
-        elapsed = self.format_dict["elapsed"]
-        if elapsed - self.last_line_at >= SECONDS_BETWEEN_LINES:
-            self.last_line_at = elapsed
+        if self.is_due(SECONDS_BETWEEN_LINES):
             print(self.words(), file=sys.stderr, flush=True)
 
 
 class _RelayedBar(_UndrawnBar):
     """Goes to the runner, past the notebook's saved output."""
+
+    shown_at = float("-inf")
 
     def __init__(self, **options: Any) -> None:
         self.identity = uuid.uuid4().hex
@@ -65,6 +73,8 @@ class _RelayedBar(_UndrawnBar):
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         # tqdm disables a bar as it closes it, and then displays it one last time.
+        if not self.disable and not self.is_due(SECONDS_BETWEEN_EVENTS):
+            return
         done, elapsed = self.n - self.initial, self.format_dict["elapsed"]
         left = max(0, self.total - self.n) * elapsed / done if self.total and done > 0 else 0
         relay(bar=self.identity, words=self.words(), elapsed=elapsed, left=float(left), closed=self.disable)

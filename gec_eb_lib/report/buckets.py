@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.report.canvas import PAGE, add_legend, canvas, look
+from gec_eb_lib.report.canvas import PAGE, add_legend, canvas, system_look
 from gec_eb_lib.report.selection import (
     SYSTEM_LABELS,
     NothingToShow,
@@ -27,6 +27,8 @@ N_BUCKETS, LENGTH_STEP, EDITS_STEP = 5, 14, 2
 # The paper's three, and DA. More would crowd the figure.
 SHOWN_BY_DEFAULT = ("ce", "rn-sent", "da", "dm")
 RESAMPLES = 2000
+# Resampling fewer sentences than this gives intervals that look surer than they are.
+FEWEST_FOR_INTERVAL = 10
 
 
 def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
@@ -42,7 +44,7 @@ def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
     if any(len(seeds) > 1 for seeds in scores.values()):
         note += " Scores are means over seeds, with bars from lowest to highest."
     if with_gains:
-        note += " Differences have 95% bootstrap intervals."
+        note += f" Differences have 95% bootstrap intervals where n ≥ {FEWEST_FOR_INTERVAL}."
     source = paper()
     notes = [provenance(results), note, f"Reported by {source['citation']}: {source['claims']['figure3']}."]
     splits = {
@@ -101,21 +103,28 @@ def _draw(
     lines = {}
     for index, (system, by_bucket) in enumerate(parts.items()):
         shift = (index - (len(parts) - 1) / 2) * min(0.15, 0.7 / len(parts))
+        style = system_look(system, parts)
         values = [[part.value for part in seeds] for seeds in by_bucket]
         spreads = [(fmean(seeds), min(seeds), max(seeds)) for seeds in values]
-        lines[system_label(system)] = _points(column[0], spreads, shift, index)
+        lines[system_label(system)] = _points(column[0], spreads, shift, style)
         if len(column) > 1 and system != "ce":
-            gains = [compare(*pair, RESAMPLES) for pair in zip(by_bucket, parts["ce"], strict=True)]
-            _points(column[1], [(gain.difference, *gain.interval) for gain in gains], shift, index)
+            _points(column[1], list(map(_gain, by_bucket, parts["ce"])), shift, style)
     if len(column) > 1:
         column[1].axhline(0, color="0.4", linewidth=0.7, zorder=1)
     return lines
 
 
-def _points(axes: Axes, fractions: list[tuple[float, float, float]], shift: float, index: int) -> Artist:
+def _gain(system: list[Score], baseline: list[Score]) -> tuple[float, float, float]:
+    found = compare(system, baseline, RESAMPLES)
+    if len(system[0].statistics) < FEWEST_FOR_INTERVAL:
+        return found.difference, found.difference, found.difference
+    return found.difference, *found.interval
+
+
+def _points(axes: Axes, fractions: list[tuple[float, float, float]], shift: float, style: dict) -> Artist:
     """Each triple is a point, and the two ends of its bar."""
     middles, lows, highs = ([100 * value for value in part] for part in zip(*fractions, strict=True))
     places = [bucket + shift for bucket in range(len(fractions))]
-    style = look(index) | {"linestyle": "none", "markersize": 4}
+    style = style | {"linestyle": "none", "markersize": 4}
     axes.vlines(places, lows, highs, color=style["color"], linewidth=0.8)
     return axes.plot(places, middles, **style)[0]

@@ -2,7 +2,7 @@
 
 import io
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from gec_eb_lib.files import replacing
+from gec_eb_lib.report.selection import SYSTEM_LABELS
 
 # ACL's column and page widths, in inches.
 COLUMN, PAGE = 3.03, 6.3
@@ -68,17 +69,23 @@ def look(index: int) -> dict[str, Any]:
     }
 
 
+def system_look(system: str, shown: Iterable[str]) -> dict[str, Any]:
+    """The paper's systems look the same in every figure."""
+    main = ("ce", "da", "dm", "rn-sent", "base")
+    return look(list(dict.fromkeys([*main, *SYSTEM_LABELS, *shown])).index(system))
+
+
 @contextmanager
 def canvas(width: float, height: float, notes: Sequence[str]) -> Iterator[Figure]:
     """A figure to draw on within the block. The notes go below, in addition to `height`."""
     characters = int(width * 72 / (NOTE_POINTS * 0.55))
     lines = [line for note in notes for line in textwrap.wrap(note, characters)]
-    notes_height = (len(lines) + 0.5) * NOTE_POINTS * 1.25 / 72
+    notes_height = (len(lines) + 1) * NOTE_POINTS * 1.25 / 72
     below = notes_height / (height + notes_height)
     with _styled():
         figure = NotebookFigure((width, height + notes_height))
         figure.set_layout_engine("constrained", rect=(0, below, 1, 1 - below))
-        figure.text(0.04 / width, below, "\n".join(lines), fontsize=NOTE_POINTS, color="0.25", va="top")
+        figure.text(0.04 / width, 0.01, "\n".join(lines), fontsize=NOTE_POINTS, color="0.25", va="bottom")
         yield figure
         # The layout shifts a little each time that it is worked out, so fix it now.
         figure.draw_without_rendering()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gec_eb_lib.report.canvas import COLUMN, PAGE, add_legend, canvas, look
+from gec_eb_lib.report.canvas import COLUMN, PAGE, add_legend, canvas, look, system_look
 from gec_eb_lib.report.selection import NothingToShow, in_order, paper, provenance, system_label
 from gec_eb_lib.results import History, Results
 
@@ -18,7 +18,7 @@ Log = Sequence[dict[str, Any]]
 Histories = Mapping[tuple[str, int], History]
 
 # A noisy log is averaged over windows, so many of which cover the run.
-WINDOWS = 20
+WINDOWS = 15
 N_MARKERS = 6
 
 
@@ -70,10 +70,12 @@ def learning_curves(histories: Histories, note: str = "") -> Figure:
     with canvas(PAGE if len(stages) > 1 else COLUMN, 2.2, notes) as figure:
         panels = dict(zip(stages, figure.subplots(1, len(stages), squeeze=False)[0], strict=True))
         lines = {}
-        for index, (system, seeds) in enumerate(logs.items()):
+        for system, seeds in logs.items():
             axes = panels[stage_of[system]]
             losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
-            lines[system_label(system)] = _draw(axes, losses, look(index), smooth=_is_long(seeds))
+            lines[system_label(system)] = _draw(
+                axes, losses, system_look(system, logs), smooth=_is_long(seeds)
+            )
             axes.set(title=stage_of[system], xlabel="Update", ylabel="Training loss")
         add_legend(figure, lines, 3 * len(stages))
     return figure
@@ -94,11 +96,13 @@ def _seeds_note(n_seeds: int) -> str:
 
 
 def _draw(axes: Axes, seeds: Sequence[dict[int, float]], style: dict[str, Any], smooth: bool) -> Artist:
-    """Seeds may log at different updates, so each is interpolated within its own span."""
+    """Seeds may log at different updates, so they are interpolated over the span that they share."""
     series = [pd.Series(values, dtype=float).sort_index() for values in seeds]
     if smooth:
         series = [s.rolling(max(1, len(s) // WINDOWS), center=True, min_periods=1).mean() for s in series]
     table = pd.concat(series, axis=1).sort_index().interpolate("index", limit_area="inside")
+    if not (shared := table.dropna()).empty:
+        table = shared
     if len(seeds) > 1:
         band = table.min(axis=1), table.max(axis=1)
         axes.fill_between(table.index, *band, color=style["color"], alpha=0.15, linewidth=0)

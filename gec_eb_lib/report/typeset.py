@@ -97,8 +97,12 @@ def as_html(page: Page) -> str:
 def as_markdown(page: Page) -> str:
     blocks = [f"**{_markdown(page.title)}**", _markdown(page.provenance)]
     for panel in page.panels:
-        header = [panel.corner, *(f"{group} {name}".strip() for group, name in panel.columns)]
-        rows = ["| " + " | ".join(map(_markdown, row)) + " |" for row in (header, *panel.grid()[1:])]
+        grid = [list(map(_markdown, row)) for row in panel.grid()]
+        if any(panel.groups):
+            # Markdown has one header row and no spans: groups take it, and column names the next.
+            spans = [[_markdown(group)] + [""] * (len(names) - 1) for group, names in panel.groups.items()]
+            grid = [sum(spans, [""]), [f"**{name}**" for name in grid[0]], *grid[1:]]
+        rows = ["| " + " | ".join(row) + " |" for row in grid]
         rows.insert(1, "|" + "".join(":--|" if side == "l" else "--:|" for side in panel.alignments()))
         blocks += [f"*{_markdown(panel.heading)}*", "\n".join(rows)]
     return "\n\n".join([*blocks, " ".join(map(_markdown, page.notes))]) + "\n"

@@ -1,0 +1,42 @@
+"""`gec-eb reproduce`: a profile's notebooks in order, from the corpora to Table 3."""
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+
+from gec_eb_lib.files import shipped
+
+
+def add_commands(subparsers: argparse._SubParsersAction) -> None:
+    parser = subparsers.add_parser("reproduce", help="train, score, and draw the paper's tables and figures")
+    parser.add_argument(
+        "--profile", default="demo", metavar="NAME|FILE.toml", help="the model and data (default: demo)"
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/PROFILE)")
+    parser.add_argument("--methods", metavar="ce,da,dm", help="default: the profile's")
+    parser.add_argument("--seeds", metavar="1,2,3", help="default: the profile's")
+    parser.set_defaults(run=_reproduce)
+
+
+def _reproduce(args: argparse.Namespace) -> None:
+    from gec_eb_lib.cli.runner import run_steps
+    from gec_eb_lib.parameters import parse_names, parse_seeds
+    from gec_eb_lib.planning import plan
+    from gec_eb_lib.profiles import load_profile
+    from gec_eb_lib.report import table3
+    from gec_eb_lib.results import Results
+
+    profile = load_profile(args.profile)
+    methods = profile.methods if args.methods is None else parse_names(args.methods)
+    seeds = profile.seeds if args.seeds is None else parse_seeds(args.seeds)
+    steps = plan(profile, methods, seeds)
+    out = (args.out or Path("runs", profile.name)).expanduser()
+
+    print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
+    run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
+
+    print(table3(Results.load(out / "results")).text(shutil.get_terminal_size().columns))
+    print(f"\nTables and figures:  {out / 'figures'}")
+    print(f"Executed notebooks:  {out / 'notebooks'}")
+    print(f"Numbers:             {out / 'results'}")

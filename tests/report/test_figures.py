@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import matplotlib
+import pytest
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.report import NothingToShow, figure2, figure3, learning_curves, save_figure, write_report
+from gec_eb_lib.report.buckets import buckets
+from gec_eb_lib.results import History, Results, TestSet
+
+
+def scorer_history(first_rank_by_update):
+    rows = [
+        {"update": update, "probabilities": [p, 1 - p], "rewards": [0.3, -0.1]}
+        for update, p in first_rank_by_update.items()
+    ]
+    return History(1.0, {"scorer": rows})
+
+
+def marked_lines(axes):
+    return [line for line in axes.lines if line.get_marker() != "None"]
+
+
+def test_figure2_shows_the_mean_and_range_of_seeds_that_log_at_different_updates():
+    histories = {
+        ("dm", 1): scorer_history({0: 0.5, 10: 0.3}),
+        ("dm", 2): scorer_history({0: 0.5, 20: 0.7}),  # 0.6 at update 10
+    }
+    top, bottom = figure2(Results("p", histories=histories)).axes
+    first, second = marked_lines(top)
+    assert first.get_xydata().ravel().tolist() == pytest.approx([0, 0.5, 10, 0.45])
+    assert second.get_ydata().tolist() == pytest.approx([0.5, 0.55])
+    band = top.collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == pytest.approx((0.3, 0.6))
+    assert [line.get_ydata()[-1] for line in marked_lines(bottom)] == pytest.approx([0.3, -0.1])
+
+
+def test_figure3_scores_each_bucket_and_gives_its_size(make_score):
+    scores = {
+        ("t", "ce", 1): make_score([(1, 0, 0), (0, 1, 1), (1, 1, 1)]),
+        ("t", "dm", 1): make_score([(1, 0, 0), (1, 0, 0), (0, 0, 2)]),
+    }
+    results = Results("p", test_sets={"t": TestSet("T", "m2", [3, 14, 57], [1, 1, 2])}, scores=scores)
+    by_length, _, gains, _ = figure3(results).axes
+    assert [list(line.get_ydata()) for line in marked_lines(by_length)] == [[50, 50], [100, 0]]
+    assert list(marked_lines(gains)[0].get_ydata()) == [50, -50]
+    assert [label.get_text() for label in gains.get_xticklabels()] == ["≤14\nn=2", ">56\nn=1"]
+    with pytest.raises(NothingToShow, match="no scores of da"):
+        figure3(results, ["ce", "da"])
+    with pytest.raises(GecError, match="not of the same sentences"):
+        figure3(replace(results, test_sets={"t": TestSet("T", "m2", [3], [1])}))
+
+
+def test_buckets_end_as_the_papers_do_and_narrow_for_short_sentences():
+    assert buckets([0, 2, 3, 8, 9, 30], 2) == {"≤2": [0, 1], "3–4": [2], "7–8": [3], ">8": [4, 5]}
+    assert buckets([4, 5, 20], 14) == {"≤4": [0], "5–8": [1], ">16": [2]}
+    assert buckets([0, 1, 2], 2) == {"≤1": [0, 1], "2": [2]}
+    assert buckets([0, 0], 2) == {"≤1": [0, 1]}
+
+
+def test_a_systems_name_is_not_read_as_mathematics():
+    name = r"_a $\nonsense$"
+    figure = learning_curves({(name, 1): History(1.0, {"updates": [{"update": 1, "loss": 2.0}]})})
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [name]
+    assert figure._repr_png_()[0].startswith(b"\x89PNG")
+
+
+def test_files_are_the_same_whatever_the_date_the_users_style_or_earlier_drawing(
+    results, tmp_path, monkeypatch
+):
+    first = save_figure(figure2(results), tmp_path / "a", "figure")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
+    with matplotlib.rc_context({"font.size": 20, "savefig.bbox": "tight", "axes.facecolor": "red"}):
+        figure = figure2(results)
+        figure._repr_png_()
+        second = save_figure(figure, tmp_path / "b", "figure")
+        assert matplotlib.rcParams["font.size"] == 20
+    assert [path.suffix for path in first] == [".pdf", ".png", ".svg"]
+    assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
+    pdf = first[0].read_bytes()
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+@pytest.mark.parametrize("make", [figure2, figure3])
+def test_figures_carry_the_notice_and_the_papers_claim_within_their_edges(make, results):
+    figure = make(results)
+    words = " ".join(figure.texts[0].get_text().split())
+    assert f"Profile: made-up. {results.notice}" in words and "Reported by Cao" in words
+    inches = figure.get_tightbbox()
+    assert min(inches.min) >= 0 and all(inches.max <= figure.get_size_inches())
+
+
+def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
+    (tmp_path / "figure2.png").touch()
+    with pytest.warns(GecWarning) as caught:
+        paths = write_report(Results("p", density=results.density), tmp_path)
+    assert [path.name for path in paths] == ["table5.csv", "table5.md", "table5.tex"]
+    assert [str(warning.message).split(".")[0] for warning in caught] == [
+        "skipped table3",
+        "skipped table7",
+        "skipped figure2 (its files there are of earlier results)",
+        "skipped figure3",
+        "skipped learning_curves",
+    ]
