@@ -1,0 +1,119 @@
+"""Stages 1 and 2: from a pretrained or random model to the base model that every method starts from."""
+
+import random
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from gec_eb_lib import processes
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.experiment.cache import Artifact, digest_of, write_content
+from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.methods.ce import CrossEntropy, Setup
+from gec_eb_lib.models.backends import create_model, load_model
+from gec_eb_lib.models.batches import Batch, Pair, shuffled_batches
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.settings import Stage
+from gec_eb_lib.text.examples import Example
+from gec_eb_lib.training.loop import train
+
+BASE_SEED = 0
+RESUME_FILE = ".resume.pt"
+STREAM_WINDOW = 100_000  # pairs that a streamed stage holds, sorts and shuffles at a time
+
+
+def open_model(space: Workspace, trained: Artifact) -> Model:
+    return load_model(space.profile.model.backend, str(trained.folder), space.hardware)
+
+
+def initial_model(space: Workspace) -> Artifact:
+    settings, stages = space.profile.model, (*space.profile.base, space.profile.finetune)
+
+    def copy(folder: Path) -> None:
+        load_model(settings.backend, settings.name, space.hardware).save(folder)
+
+    def create(folder: Path) -> None:
+        seen = (next(space.windows(s, STREAM_WINDOW)) if s.stream else space.examples(s) for s in stages)
+        sentences = [text for examples in seen for e in examples for text in (e.source, e.target)]
+        create_model(settings, sentences, space.hardware, BASE_SEED).save(folder)
+
+    if not settings.name:
+        return space.artifact("initial", 1, create, model=settings, data=[space.data_key(s) for s in stages])
+    files = [digest_of(path) for path in sorted(Path(settings.name).glob("[!.]*")) if path.is_file()]
+    return space.artifact("initial", 1, copy, backend=settings.backend, source=files or settings.name)
+
+
+def base_stages(space: Workspace) -> list[Artifact]:
+    """The initial model, then the model after each base stage."""
+    models = [initial_model(space)]
+    for stage in space.profile.base:
+        models.append(_base_stage(space, stage, models[-1]))
+    return models
+
+
+def base_model(space: Workspace) -> Artifact:
+    return base_stages(space)[-1]
+
+
+def _base_stage(space: Workspace, stage: Stage, previous: Artifact) -> Artifact:
+    def make(folder: Path) -> None:
+        model = open_model(space, previous)
+        batches: Iterable[Batch]
+        if stage.stream:
+            batches, n_updates = streamed_batches(space, model, stage), stage.max_updates
+        else:
+            batches = epochs_of(
+                short_enough(to_pairs(model, space.examples(stage)), model, stage), stage, BASE_SEED
+            )
+            n_updates = len(batches)
+        method = CrossEntropy(Setup(model, stage, n_updates, BASE_SEED))
+        train_and_save(method, batches, f"training on {' + '.join(stage.corpora)}", folder)
+
+    return space.artifact("base", 1, make, [previous], collective=True, **stage_key(space, stage))
+
+
+def stage_key(space: Workspace, stage: Stage) -> dict:
+    # Accumulation only saves memory, so a run that ran out of it goes on where it stopped.
+    return {"stage": replace(stage, corpora=(), accumulate=1), "data": space.data_key(stage)}
+
+
+def to_pairs(model: Model, examples: Iterable[Example]) -> list[Pair]:
+    return [Pair(model.vocabulary.encode(e.source), model.vocabulary.encode(e.target)) for e in examples]
+
+
+def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair]:
+    limit = min(stage.max_length, model.max_length)
+    kept = [pair for pair in pairs if max(len(pair.source), len(pair.target)) <= limit]
+    if not kept:
+        raise GecError(f"no pair has at most {limit} subwords; raise the stage's `max_length`")
+    if len(kept) < len(pairs) and not stage.stream:
+        message = f"{len(pairs) - len(kept)} of {len(pairs)} pairs have over {limit} subwords, and are not learned from"
+        warnings.warn(message, GecWarning, stacklevel=2)
+    return kept
+
+
+def epochs_of(pairs: Sequence[Pair], stage: Stage, seed: int) -> list[list[Pair]]:
+    rng = random.Random(seed)
+    batches = [
+        batch for _ in range(stage.epochs) for batch in shuffled_batches(pairs, stage.batch_tokens, rng)
+    ]
+    return batches[: stage.max_updates or None]
+
+
+def streamed_batches(space: Workspace, model: Model, stage: Stage) -> Iterator[Batch]:
+    """Passes over the files again and again; `max_updates` ends the stage."""
+    rng = random.Random(BASE_SEED)
+    for _ in count():
+        for window in space.windows(stage, STREAM_WINDOW):
+            pairs = short_enough(to_pairs(model, window), model, stage)
+            yield from shuffled_batches(pairs, stage.batch_tokens, rng)
+
+
+def train_and_save(method: CrossEntropy, batches: Iterable[Batch], label: str, folder: Path) -> None:
+    logs, seconds = train(method, batches, label, folder / RESUME_FILE)
+    if processes.is_first():
+        method.model.save(folder)
+        write_content(folder, logs=logs, seconds=round(seconds, 1))
+        (folder / RESUME_FILE).unlink(missing_ok=True)

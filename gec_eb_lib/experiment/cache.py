@@ -1,0 +1,113 @@
+"""Each stage's files lie under a key made of all that they depend on, so none is ever stale."""
+
+import dataclasses
+import hashlib
+import json
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gec_eb_lib import processes
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.files import file_digest, read_json, write_json
+
+FORMAT = 1
+MANIFEST = "manifest.json"  # written last: a folder without one is unfinished
+CONTENT = "content.json"
+
+
+@dataclass(frozen=True)
+class Artifact:
+    root: Path
+    kind: str
+    version: int  # of the code that makes it: raised when the same settings come to give another result
+    settings: dict[str, Any]
+    needs: tuple["Artifact", ...]
+    make: Callable[[Path], None]
+    collective: bool = False  # whether every process takes part in `make`, or the first alone
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        settings = json.loads(json.dumps(self.settings, default=_changed_fields))
+        return {"version": self.version, "settings": settings, "needs": [n.folder.name for n in self.needs]}
+
+    @cached_property
+    def folder(self) -> Path:
+        key = hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()[:16]
+        return self.root / f"{self.kind}-{key}"
+
+    def exists(self) -> bool:
+        if not (self.folder / MANIFEST).exists():
+            return False
+        try:
+            files = read_json(self.folder / MANIFEST, FORMAT)["files"]
+            if all(digest_of(self.folder / name) == digest for name, digest in files.items()):
+                return True
+        except (GecError, OSError, KeyError):
+            pass
+        warnings.warn(f"{self.folder} is damaged, and will be made again", GecWarning, stacklevel=2)
+        (self.folder / MANIFEST).unlink(missing_ok=True)
+        return False
+
+    def ensure(self) -> Path:
+        """Makes it, and whatever it needs, unless it is there."""
+        with ExitStack() as stack:
+            if processes.is_first():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(_lock(self.folder))
+            if processes.from_all(processes.is_first() and self.exists())[0]:
+                return self.folder
+            for need in self.needs:
+                need.ensure()
+            if self.collective or processes.is_first():
+                self.make(self.folder)
+            if processes.is_first():
+                files = {path.name: digest_of(path) for path in sorted(self.folder.glob("[!.]*"))}
+                write_json(self.folder / MANIFEST, FORMAT, {**self.recipe, "files": files}, indent=1)
+            processes.from_all(None)
+        return self.folder
+
+    def content(self) -> dict[str, Any]:
+        return read_content(self.ensure())
+
+
+def write_content(folder: Path, **content: Any) -> None:
+    if processes.is_first():
+        write_json(folder / CONTENT, FORMAT, content)
+
+
+def read_content(folder: Path) -> dict[str, Any]:
+    return read_json(folder / CONTENT, FORMAT)
+
+
+def digest_of(path: Path) -> str:
+    status = path.stat()
+    return _remembered_digest(path, status.st_size, status.st_ctime_ns)
+
+
+@cache
+def _remembered_digest(path: Path, size: int, changed: int) -> str:
+    return file_digest(path)
+
+
+def _changed_fields(settings: Any) -> dict[str, Any]:
+    """Defaults stay out of a key, so that a new option does not orphan old run folders."""
+    values = {
+        field.name: (getattr(settings, field.name), field.default) for field in dataclasses.fields(settings)
+    }
+    return {name: value for name, (value, default) in values.items() if value != default}
+
+
+def _lock(folder: Path) -> Any:
+    lock = FileLock(folder / ".lock")
+    try:
+        return lock.acquire(timeout=10)
+    except Timeout:
+        warnings.warn(f"another run is making {folder}; waiting for it", GecWarning, stacklevel=3)
+        return lock.acquire()

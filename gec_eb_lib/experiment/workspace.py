@@ -1,0 +1,71 @@
+"""What every stage starts from: the profile, the run folder, the hardware and the corpora."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gec_eb_lib import processes
+from gec_eb_lib.experiment.cache import Artifact
+from gec_eb_lib.hardware import choose_hardware
+from gec_eb_lib.profiles import Profile, check_profile
+from gec_eb_lib.settings import Stage
+from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
+from gec_eb_lib.text.corruption import synthetic_pairs
+from gec_eb_lib.text.examples import Example
+
+
+class Workspace:
+    def __init__(self, profile: Profile, out: Path) -> None:
+        check_profile(profile)
+        processes.join()
+        self.profile, self.out = profile, out
+        self.hardware = choose_hardware(profile.precision)
+        self._corpora: dict[str, list[Example]] = {}
+        self._digests: dict[str, str] = {}
+
+    def corpus(self, name: str) -> list[Example]:
+        if name not in self._corpora:
+            self._corpora[name] = load_corpus(self.profile.spec(name))
+        return self._corpora[name]
+
+    def digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = corpus_digest(self.profile.spec(name))
+        return self._digests[name]
+
+    def examples(self, stage: Stage) -> list[Example]:
+        """A stage's pairs. They are the same for every method and seed."""
+        examples = [example for name in stage.corpora for example in self.corpus(name) if example.references]
+        if 0 < stage.max_sentences < len(examples):
+            examples = random.Random(0).sample(examples, stage.max_sentences)
+        return _with_synthetic(examples, stage)
+
+    def windows(self, stage: Stage, size: int) -> Iterator[list[Example]]:
+        """One pass over a stage's pairs in file order, holding `size` of them at a time."""
+        pairs = (e for name in stage.corpora for e in stream_corpus(self.profile.spec(name)) if e.references)
+        remaining = islice(pairs, stage.max_sentences or None)
+        while window := list(islice(remaining, size)):
+            yield _with_synthetic(window, stage)
+
+    def data_key(self, stage: Stage) -> dict[str, Any]:
+        digests = [self.digest(name) for name in stage.corpora]
+        return {"corpora": digests, "max_sentences": stage.max_sentences, "synthetic": stage.synthetic}
+
+    def artifact(
+        self,
+        kind: str,
+        version: int,
+        make: Callable[[Path], None],
+        needs: Sequence[Artifact] = (),
+        collective: bool = False,
+        **settings: Any,
+    ) -> Artifact:
+        settings["precision"] = str(self.hardware.dtype)
+        return Artifact(self.out / "cache", kind, version, settings, tuple(needs), make, collective)
+
+
+def _with_synthetic(examples: list[Example], stage: Stage) -> list[Example]:
+    targets = [example.target for example in examples]
+    return examples + [pair for seed in range(stage.synthetic) for pair in synthetic_pairs(targets, seed)]

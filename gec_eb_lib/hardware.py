@@ -1,0 +1,95 @@
+"""The device, the precision and the allocator that the work runs with."""
+
+import ctypes
+import platform
+import shutil
+import subprocess
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.settings import Precision
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's malloc.h
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device = torch.device("cpu")
+    dtype: torch.dtype = torch.float32
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def put(self, array: np.ndarray) -> torch.Tensor:
+        """Copies to the device. From pinned memory the host need not wait for a GPU's queued work."""
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
+        if self.device.type == "cuda":
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor
+
+    def describe(self) -> str:
+        precision = str(self.dtype).removeprefix("torch.")
+        if self.device.type == "cuda":
+            return f"{torch.cuda.get_device_name(self.device)}, {precision}"
+        return f"{processor_name()}, {torch.get_num_threads()} threads, {precision}"
+
+
+def choose_hardware(precision: Precision = "auto") -> Hardware:
+    """CUDA where there is one, and bfloat16 where it is done in hardware rather than emulated."""
+    keep_freed_memory()
+    if torch.cuda.is_available():
+        device = torch.device("cuda", torch.cuda.current_device())
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        warn_of_unused_gpu()
+        device = torch.device("cpu")
+        has_bfloat16 = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    use_bfloat16 = precision == "bfloat16" or (precision == "auto" and has_bfloat16)
+    return Hardware(device, torch.bfloat16 if use_bfloat16 else torch.float32)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from returning each large tensor to the kernel, which must then zero it again.
+
+    mallopt, unlike the MALLOC_* variables, also works in a notebook kernel that is already running.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)
+
+
+def warn_of_unused_gpu() -> None:
+    if torch.version.cuda or not shutil.which("nvidia-smi"):
+        return
+    if "GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout:
+        version = torch.__version__.split("+")[0]
+        warnings.warn(
+            "this machine has an NVIDIA GPU, but torch was built for the CPU alone, so the GPU stays idle. "
+            f"Fix: run `./run --set-up` in a checkout, or `pip install --force-reinstall torch=={version}`",
+            GecWarning,
+            stacklevel=2,
+        )
+
+
+def processor_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+@contextmanager
+def explaining_memory(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise GecError(f"the GPU ran out of memory: {advice}") from error

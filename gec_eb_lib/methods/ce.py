@@ -1,0 +1,63 @@
+"""CE: plain cross-entropy with teacher forcing (Eq. 2). Every other method builds on this one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from gec_eb_lib.models.batches import Batch, Pair
+from gec_eb_lib.models.likelihood import weighted_loss
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.settings import Augmentation, Reweighting, Stage
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a method may use."""
+
+    model: Model
+    stage: Stage
+    n_updates: int
+    seed: int
+    augmentation: Augmentation = Augmentation()
+    reweighting: Reweighting = Reweighting()
+    dev: Sequence[Pair] = ()
+
+
+class CrossEntropy:
+    """The loop calls `look_ahead` once a block, `prepare` once a batch, and `loss` on each part of it.
+
+    The first two see whole batches in every process, so random choices belong there: then neither
+    accumulation nor the number of processes changes them.
+    """
+
+    block_size = 1
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.model = setup, setup.model
+        self.logs: dict[str, list[dict[str, Any]]] = {}
+
+    def look_ahead(self, block: Sequence[Batch], update: int) -> None:
+        """Sees the next `block_size` batches before they are trained on; `update` updates are done."""
+
+    def prepare(self, batch: Batch, update: int) -> Batch:
+        return batch
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Summed over the batch; the loop divides by the number of gold tokens."""
+        return gold_loss(self.model, batch, self.setup.stage.label_smoothing)
+
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint must hold, in tensors and plain values. It is taken between blocks."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def gold_loss(model: Model, batch: Batch, smoothing: float) -> Tensor:
+    """The sum of l(x, y, y)."""
+    memory = model.encode([pair.source for pair in batch])
+    targets = [pair.target for pair in batch]
+    return weighted_loss(model, memory, targets, [[target] for target in targets], [1.0], [smoothing])

@@ -1,0 +1,1 @@
+"""One model interface over fairseq and transformers, and beam search on it."""

@@ -1,0 +1,50 @@
+"""Training pairs as subword ids, and their batches."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gec_eb_lib import processes
+from gec_eb_lib.models.vocabulary import Ids
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pair:
+    source: Ids
+    target: Ids
+    candidates: tuple[Ids, ...] = ()  # by beam rank, each fitted to the target's length
+
+
+Batch = Sequence[Pair]
+
+
+def count_tokens(batch: Batch) -> int:
+    return sum(len(pair.target) for pair in batch)
+
+
+def by_length(items: Iterable[T], length: Callable[[T], int], max_tokens: int) -> list[list[T]]:
+    """Groups items of similar length, up to `max_tokens` a group; a longer item stands alone."""
+    groups: list[list[T]] = []
+    room = 0
+    for item in sorted(items, key=length):
+        if not groups or length(item) > room:
+            groups.append([])
+            room = max_tokens
+        groups[-1].append(item)
+        room -= length(item)
+    return groups
+
+
+def shuffled_batches(pairs: Sequence[Pair], max_tokens: int, rng: random.Random) -> list[list[Pair]]:
+    batches = by_length(rng.sample(pairs, len(pairs)), lambda pair: len(pair.target), max_tokens)
+    rng.shuffle(batches)
+    return batches
+
+
+def own_parts(batch: Batch, n_parts: int) -> list[Batch]:
+    """This process's share of a batch, cut so that each part's activations fit in memory."""
+    share = processes.own_share(batch)
+    return [share[i::n_parts] for i in range(min(n_parts, len(share)))]

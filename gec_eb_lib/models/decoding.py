@@ -1,0 +1,44 @@
+"""Sentences in, hypotheses out: batching, sharing between processes, and sentences too long to decode."""
+
+import math
+import warnings
+from collections.abc import Sequence
+
+from gec_eb_lib import processes
+from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.hardware import explaining_memory
+from gec_eb_lib.models.batches import by_length
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.search import beam_search
+from gec_eb_lib.progress import progress
+
+BATCH_TOKENS = {"cpu": 6_000, "cuda": 100_000}  # source tokens times beams
+# See beam_search. docs/speed.md says how often this changes the best output.
+BEST_ONLY_MARGIN = 3.0
+
+
+def decode(
+    model: Model, sentences: Sequence[str], beam: int, best_only: bool = False, label: str = "decoding"
+) -> list[list[tuple[str, float]]]:
+    """Each sentence's (output, mean token log-probability) pairs, best first.
+
+    `best_only` is faster, and leaves out hypotheses far behind the best. A blank sentence, or one
+    too long for the model, is its own only output.
+    """
+    sources = {sentence: model.vocabulary.encode(sentence) for sentence in sentences if sentence.strip()}
+    fitting = [sentence for sentence, ids in sources.items() if len(ids) < model.max_length]
+    if n_copied := len(sources) - len(fitting):
+        message = f"{n_copied} sentences of {model.max_length} subwords or more were copied, not corrected"
+        warnings.warn(message, GecWarning, stacklevel=2)
+
+    batch_tokens = BATCH_TOKENS[model.hardware.device.type] // beam
+    batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
+    margin, found = BEST_ONLY_MARGIN if best_only else math.inf, {}
+    with explaining_memory("lower `beam` or `n_candidates`"):
+        for batch in progress(batches, label=label, unit="batch"):
+            results = beam_search(model, [sources[sentence] for sentence in batch], beam, margin)
+            for sentence, hypotheses in zip(batch, results, strict=True):
+                found[sentence] = [(model.vocabulary.decode(h.ids, sentence), h.score) for h in hypotheses]
+    for share in processes.from_all(found):
+        found = found | share
+    return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]

@@ -1,0 +1,1 @@
+"""One training loop for every method, stage, device and number of processes."""

@@ -1,0 +1,127 @@
+"""The training loop."""
+
+import math
+import random
+import time
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gec_eb_lib import processes
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.hardware import explaining_memory
+from gec_eb_lib.methods.ce import CrossEntropy
+from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
+from gec_eb_lib.models.gradient import Gradient, dot
+from gec_eb_lib.progress import progress
+from gec_eb_lib.settings import Stage
+from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
+
+CHECKPOINT_SECONDS = 180.0
+READ_EVERY = 10  # updates between looks at the losses, each of which waits for a GPU
+MEMORY_ADVICE = "raise this stage's `accumulate`, which keeps the result, or lower its `batch_tokens`"
+
+
+def learning_rate(stage: Stage, update: int, n_updates: int) -> float:
+    """For the update with this number, counted from 1."""
+    if update <= stage.warmup:
+        return stage.learning_rate * update / stage.warmup
+    if stage.schedule == "inverse_sqrt":
+        return stage.learning_rate * math.sqrt(max(stage.warmup, 1) / update)
+    return stage.learning_rate * (n_updates - update + 1) / (n_updates - stage.warmup)
+
+
+class Updater:
+    """Eq. 11, with Adam and clipping."""
+
+    def __init__(self, method: CrossEntropy) -> None:
+        self.method, self.stage = method, method.setup.stage
+        self.gradient = Gradient(method.model)
+        self.optimiser = torch.optim.Adam(self.gradient.parameters, betas=(0.9, self.stage.beta2), fused=True)
+
+    def step(self, batch: Batch, rate: float) -> Tensor:
+        """Returns the loss per gold token and the gradient's norm, and never waits for the device."""
+        vector = self.gradient.vector.zero_()
+        total, n_tokens = vector.new_zeros(()), count_tokens(batch)
+        with self.method.model.dropping(self.stage.dropout):
+            for part in own_parts(batch, self.stage.accumulate):
+                loss = self.method.loss(part)
+                self.gradient.add(loss)
+                total += loss.detach()
+        processes.sum_over_all(vector)
+        norm = dot(vector, vector).sqrt() / n_tokens
+        vector *= (
+            (self.stage.clip_norm / norm).clamp(max=1) / n_tokens if self.stage.clip_norm else 1 / n_tokens
+        )
+        self.gradient.attach()
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.step()
+        return torch.stack([processes.sum_over_all(total) / n_tokens, norm])
+
+
+def train(
+    method: CrossEntropy, batches: Iterable[Batch], label: str = "training", checkpoint: Path | None = None
+) -> tuple[dict[str, list[dict[str, Any]]], float]:
+    """Trains `method.model` in place, going on from `checkpoint` if it exists. Returns logs and seconds.
+
+    `batches` must come in the same order on every call and in every process.
+    """
+    setup, updater = method.setup, Updater(method)
+    rows = method.logs.setdefault("updates", [])
+    seconds_before = 0.0
+    if checkpoint and (state := load_checkpoint(checkpoint)):
+        method.model.module.load_state_dict(state["model"])
+        updater.optimiser.load_state_dict(state["optimiser"])
+        method.restore(state["method"])
+        method.logs, seconds_before, rows = state["logs"], state["seconds"], state["logs"]["updates"]
+        del state
+    update, unread = len(rows), []
+    remaining = islice(batches, update, setup.n_updates)
+    started = saved = time.monotonic()
+
+    with (
+        explaining_memory(MEMORY_ADVICE),
+        progress(total=setup.n_updates - update, label=label, unit="update") as bar,
+    ):
+        while block := list(islice(remaining, method.block_size)):
+            torch.manual_seed(
+                random.Random(f"dropout {setup.seed} {update} {processes.rank()}").getrandbits(63)
+            )
+            method.look_ahead(block, update)
+            for batch in block:
+                rate = learning_rate(setup.stage, update + 1, setup.n_updates)
+                unread.append((rate, updater.step(method.prepare(batch, update), rate)))
+                update += 1
+            bar.update(len(block))
+            if len(unread) < READ_EVERY:
+                continue
+            _record(rows, unread, label)
+            if checkpoint and processes.is_first() and time.monotonic() - saved > CHECKPOINT_SECONDS:
+                state = {
+                    "model": method.model.module.state_dict(),
+                    "optimiser": updater.optimiser.state_dict(),
+                    "method": method.state(),
+                    "logs": method.logs,
+                    "seconds": seconds_before + time.monotonic() - started,
+                }
+                save_checkpoint(checkpoint, state)
+                saved = time.monotonic()
+    _record(rows, unread, label)
+    method.model.module.zero_grad()
+    return method.logs, seconds_before + time.monotonic() - started
+
+
+def _record(rows: list[dict[str, Any]], unread: list[tuple[float, Tensor]], label: str) -> None:
+    for rate, measured in unread:
+        loss, norm = measured.tolist()
+        if not math.isfinite(loss + norm):
+            raise GecError(
+                f"{label}: the loss or its gradient is not finite at update {len(rows) + 1}; "
+                "lower this stage's `learning_rate` or give it more `warmup`"
+            )
+        rows.append({"update": len(rows) + 1, "loss": round(loss, 5), "rate": rate})
+    unread.clear()
