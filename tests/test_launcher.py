@@ -8,7 +8,21 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-SHELL_TOOLS = "bash basename cat cp dirname grep ln ls mkdir readlink rm sed sleep".split()
+SHELL_TOOLS = [
+    "bash",
+    "basename",
+    "cat",
+    "cp",
+    "dirname",
+    "grep",
+    "ln",
+    "ls",
+    "mkdir",
+    "readlink",
+    "rm",
+    "sed",
+    "sleep",
+]
 
 # One script under many names. A call that matches $FAIL fails, and one that matches $KILL ends the launcher.
 STAND_IN = r"""#!/usr/bin/env bash
@@ -28,7 +42,10 @@ case $call in
     *runpy*) shift 2; echo "$*" ;;
 esac
 """
-MAIN = "import os, sys; print({name!r}, os.getcwd(), sys.argv[1:], sys.stdin.read()); sys.exit(3 * ('x' in sys.argv))"
+MAIN = """import os, sys
+print({name!r}, os.getcwd(), sys.argv[1:], sys.stdin.read())
+sys.exit(3 if "x" in sys.argv else 0)
+"""
 
 
 class Machine:

@@ -35,7 +35,7 @@ class Kernel:
         environment = {**os.environ, EVENTS_VARIABLE: str(self.events), "IPYTHONDIR": str(self.scratch)}
 
         class Manager(AsyncKernelManager):
-            async def start_kernel(self, **options: Any) -> None:
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 # With no folders to search, "python3" can only mean sys.executable.
                 self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
                 self.connection_file = str(kernel.scratch / "connection.json")
@@ -47,9 +47,9 @@ class Kernel:
                 with suppress(psutil.NoSuchProcess):
                     kernel.process = psutil.Process(self.provisioner.pid)  # type: ignore[union-attr]
 
-            async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:
+            async def shutdown_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 kernel.note_descendants()
-                await super().shutdown_kernel(now, restart)
+                await super().shutdown_kernel(**options)
 
         return Manager
 

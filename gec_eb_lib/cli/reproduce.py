@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import shipped
 
 
@@ -30,6 +31,8 @@ def _reproduce(args: argparse.Namespace) -> None:
     profile = load_profile(args.profile)
     methods = profile.methods if args.methods is None else parse_names(args.methods)
     seeds = profile.seeds if args.seeds is None else parse_seeds(args.seeds)
+    if not methods or not seeds:
+        raise GecError("name at least one method and one seed, as in --methods ce,dm --seeds 1")
     steps = plan(profile, methods, seeds)
     out = (args.out or Path("runs", profile.name)).expanduser()
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import papermill
 from nbclient.exceptions import DeadKernelError
@@ -17,38 +17,29 @@ from nbclient.exceptions import DeadKernelError
 from gec_eb_lib.cli.display import Display
 from gec_eb_lib.cli.kernel import Kernel
 from gec_eb_lib.errors import GecError
-
-if TYPE_CHECKING:
-    from gec_eb_lib.planning import Step
+from gec_eb_lib.planning import Step
 
 SECONDS_BETWEEN_LOOKS = 0.5
 # How long an interrupted notebook may take to tidy up before it is killed.
 SECONDS_OF_GRACE = 3.0
 
 
-def run_steps(steps: Sequence["Step"], notebooks: Path, copies: Path, common: dict[str, Any]) -> None:
+def run_steps(steps: Sequence[Step], notebooks: Path, copies: Path, common: dict[str, Any]) -> None:
     """Each step's notebook gets its own parameters and the `common` ones. The first failure stops all."""
-    jobs = [(step, notebooks / f"{step.notebook}.ipynb", {**common, **step.parameters}) for step in steps]
+    paths = [notebooks / f"{step.notebook}.ipynb" for step in steps]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise GecError(f"{missing[0]}: there is no such notebook")
+    copies.mkdir(parents=True, exist_ok=True)
     display = Display([step.label for step in steps], [step.cost for step in steps])
     with _papermill_silenced(), _stop_requests() as stop_requests:
-        for _, notebook, parameters in jobs:
-            _check_parameters(notebook, parameters)
-        copies.mkdir(parents=True, exist_ok=True)
-        for step, notebook, parameters in jobs:
+        for step, notebook in zip(steps, paths, strict=True):
+            copy = copies / f"{step.label}.ipynb"
             display.start_step()
             try:
-                _run_notebook(notebook, copies / f"{step.label}.ipynb", parameters, display, stop_requests)
+                _run_notebook(notebook, copy, common | step.parameters, display, stop_requests)
             finally:
                 display.clear()
             display.finish_step()
-
-
-def _check_parameters(notebook: Path, parameters: dict[str, Any]) -> None:
-    """Papermill would only warn of an unknown one, and run with the default."""
-    if not notebook.is_file():
-        raise GecError(f"{notebook}: there is no such notebook")
-    if unknown := set(parameters) - set(papermill.inspect_notebook(_untemplated(notebook))):
-        raise GecError(f"{notebook}: its parameters cell does not define {', '.join(sorted(unknown))}")
 
 
 def _run_notebook(
@@ -60,7 +51,8 @@ def _run_notebook(
             papermill.execute_notebook,
             _untemplated(notebook),
             _untemplated(copy),
-            parameters=parameters,
+            # Papermill would pass a tuple on as its text.
+            parameters=json.loads(json.dumps(parameters, default=str)),
             kernel_name="python3",
             kernel_manager_class=kernel.manager_class(),
             progress_bar=False,

@@ -77,7 +77,7 @@ def table7(results: Results) -> Table:
         "merely sharper also wins, so the mean log-probabilities stand beside it.",
         f"Reported: by {source['citation']}, on CoNLL-2014.",
     ]
-    if any(row["seeds"] > 1 for row in measured):
+    if any(len(ratios) > 1 for ratios in by_seed.values()):
         notes.append("Measured values are means over seeds, ± their standard deviation.")
     title = "Table 7. The win ratio of model B over model A"
     return make_table("table7", title, results, measured + reported, list(panels.values()), notes)

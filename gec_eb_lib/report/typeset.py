@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-# About as many characters as fit across an ACL page in \small.
-LATEX_WIDTH = 100
+# About as many characters as fit across an ACL page in \small, and lines of source as fill its height.
+LATEX_WIDTH, LATEX_LINES = 100, 50
 GAP = "  "
 
 
@@ -109,16 +109,25 @@ def as_markdown(page: Page) -> str:
 
 
 def as_latex(page: Page, label: str) -> str:
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table*}", r"\centering\small"]
+    """A float cannot break across pages, so a long table goes on in further ones."""
+    floats: list[list[str]] = [[]]
     for panel in page.panels:
-        lines.append(rf"\textit{{{_latex(panel.heading)}}}\par\smallskip")
         for part in _fitted(panel, LATEX_WIDTH):
-            lines += _tabular(part)
-    # LaTeX numbers tables itself.
-    caption = " ".join([re.sub(r"^Table \d+\. ", "", page.title) + ".", page.provenance, *page.notes])
-    return "\n".join(
-        [*lines, rf"\caption{{{_latex(caption)}}}", rf"\label{{tab:{label}}}", r"\end{table*}", ""]
-    )
+            block = [rf"\textit{{{_latex(panel.heading)}}}\par\smallskip", *_tabular(part)]
+            if floats[-1] and len(floats[-1]) + len(block) > LATEX_LINES:
+                floats.append([])
+            floats[-1] += block
+    title = re.sub(r"^Table \d+\. ", "", page.title)  # LaTeX numbers tables itself
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for index, body in enumerate(floats):
+        caption = (
+            [f"{title}, continued.", page.provenance]
+            if index
+            else [f"{title}.", page.provenance, *page.notes]
+        )
+        lines += [r"\begin{table*}", r"\centering\small", *body, rf"\caption{{{_latex(' '.join(caption))}}}"]
+        lines += [rf"\label{{tab:{label}{f'-{index + 1}' if index else ''}}}", r"\end{table*}"]
+    return "\n".join(lines) + "\n"
 
 
 def _tabular(panel: Panel) -> list[str]:

@@ -6,15 +6,17 @@ import tempfile
 import time
 import warnings
 from contextlib import suppress
-from types import SimpleNamespace
 
 import nbformat
 import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from gec_eb_lib.cli import display, runner
+from gec_eb_lib import planning
+from gec_eb_lib.cli import display, reproduce, runner
+from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.planning import Step
 
 # One child stays in the kernel's process group and ignores Ctrl-C. The other leaves it, as torchrun's do.
 START_CHILDREN = """
@@ -25,19 +27,21 @@ pathlib.Path("pids").write_text(f"{os.getpid()} {deaf.pid} {detached.pid}")
 """
 
 
+def write_notebook(folder, cells):
+    first = new_code_cell("profile = ''\nout = ''\nseeds = [0]", metadata={"tags": ["parameters"]})
+    kernelspec = {"name": "python3", "language": "python", "display_name": "Python"}
+    notebook = new_notebook(cells=[first, *map(new_code_cell, cells)], metadata={"kernelspec": kernelspec})
+    nbformat.write(notebook, folder / "tiny.ipynb")
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Runs a notebook of the given cells, once for each label."""
     monkeypatch.chdir(tmp_path)
 
     def run(*cells, labels=("only",), copies="copies", **parameters):
-        first = new_code_cell("out = ''\nseeds = [0]", metadata={"tags": ["parameters"]})
-        kernelspec = {"name": "python3", "language": "python", "display_name": "Python"}
-        notebook = new_notebook(
-            cells=[first, *map(new_code_cell, cells)], metadata={"kernelspec": kernelspec}
-        )
-        nbformat.write(notebook, tmp_path / "tiny.ipynb")
-        steps = [SimpleNamespace(notebook="tiny", label=x, parameters=parameters, cost=1.0) for x in labels]
+        write_notebook(tmp_path, cells)
+        steps = [Step("tiny", label, parameters, 1.0) for label in labels]
         runner.run_steps(steps, tmp_path, tmp_path / copies, {"out": 'a "b" {c} é'})
 
     return run
@@ -126,7 +130,44 @@ def test_sigterm_ends_even_a_notebook_that_will_not_stop(run, tmp_path, monkeypa
     assert_all_gone(tmp_path)
 
 
-def test_an_unknown_parameter_stops_the_run_before_any_work(run, tmp_path):
-    with pytest.raises(GecError, match="does not define sead"):
-        run("pass", sead=2)
+def test_a_missing_notebook_stops_the_run_before_any_work(tmp_path):
+    (tmp_path / "here.ipynb").touch()
+    steps = [Step(name, name, {}, 1.0) for name in ("here", "gone")]
+    with pytest.raises(GecError, match="gone.ipynb: there is no such notebook"):
+        runner.run_steps(steps, tmp_path, tmp_path / "copies", {})
     assert not (tmp_path / "copies").exists()
+
+
+def test_reproduce_ends_with_table3_the_notice_and_the_folders(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.toml").write_text('extends = "smoke"\nnotice = "No evidence."')
+    cell = """
+from gec_eb_lib.results import Results
+from gec_eb_lib.scoring import Score, Signature
+score = Score(Signature("m2", "gold", "annotated", "given", ""), (((3, 1, 3),),))
+Results(profile, "No evidence.", scores={("t", "dm", seed): score for seed in seeds}).save(out + "/results")
+"""
+    write_notebook(tmp_path, [cell])
+    monkeypatch.setattr(reproduce, "shipped", lambda name: tmp_path)
+    monkeypatch.setattr(
+        planning, "plan", lambda _, methods, seeds: [Step("tiny", methods[0], {"seeds": seeds}, 1)]
+    )
+    assert main(["reproduce", "--profile", "mine.toml", "--methods", "dm", "--seeds", "4,5"]) == 0
+    out, err = capfd.readouterr()
+    assert out.startswith("Table 3.") and "Profile: mine.toml. No evidence." in out
+    assert "DM 2 75.0 50.0 68.2±0.0" in " ".join(out.split()) and "runs/mine/figures" in out
+    assert "[1/1] dm: done" in err and (tmp_path / "runs/mine/notebooks/dm.ipynb").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--profile", "laptop"], "fce"),
+        (["--methods", "dn"], "unknown method"),
+        (["--seeds", ""], "one seed"),
+    ],
+)
+def test_reproduce_stops_at_once_for_what_cannot_work(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("GEC_EB_DATA", str(tmp_path))
+    assert main(["reproduce", "--out", str(tmp_path / "out"), *arguments]) == 1
+    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()

@@ -68,5 +68,10 @@ def results():
 
 
 @pytest.fixture(scope="session")
+def make_results():
+    return made_up
+
+
+@pytest.fixture(scope="session")
 def make_score():
     return score_of

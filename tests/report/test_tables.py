@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -118,11 +119,12 @@ def test_a_users_text_stays_text(awkward, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_and_fits_the_page(results, awkward, tmp_path):
+def test_latex_compiles_and_fits_the_page(awkward, make_results, tmp_path):
+    results = make_results(systems=tuple(paper()["table3"]["test_sets"]["conll14"]["systems"]))
     tables = [table3(results), table5(results), table7(results), replace(awkward, name="awkward")]
     inputs = "".join(rf"\input{{{table.save(tmp_path)[-1].name}}}" for table in tables)
-    preamble = r"\documentclass[11pt,twocolumn]{article}\usepackage{booktabs}\textwidth=16cm"
+    preamble = r"\documentclass[11pt,twocolumn]{article}\usepackage{booktabs}\textwidth=16cm\textheight=24cm"
     (tmp_path / "all.tex").write_text(preamble + r"\begin{document}Text" + inputs + r"\end{document}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+    assert done.returncode == 0 and not re.search("Overfull|too large", done.stdout), done.stdout
