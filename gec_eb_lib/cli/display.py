@@ -1,6 +1,6 @@
 """What the terminal shows while notebooks run: one line redrawn in place, or plain lines in a log."""
 
-import shutil
+import os
 import sys
 import time
 import warnings
@@ -10,6 +10,8 @@ from typing import Any
 from gec_eb_lib.cli.estimate import Timing, duration, seconds_left
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.progress import SECONDS_BETWEEN_LINES
+
+STDERR = 2
 
 
 class Display:
@@ -69,7 +71,7 @@ class Display:
             parts.append(list(self.open_bars.values())[-1]["words"])
         line = " | ".join(parts)
         if self.redraws:
-            width = shutil.get_terminal_size().columns
+            width = os.get_terminal_size(STDERR).columns or 80  # a container's terminal may say 0
             print(f"\r{line[: width - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
         else:
             print(line, file=sys.stderr, flush=True)

@@ -39,7 +39,7 @@ def _reproduce(args: argparse.Namespace) -> None:
     print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
 
-    print(table3(Results.load(out / "results")).text(shutil.get_terminal_size().columns))
+    print(table3(Results.load(out / "results")).text(shutil.get_terminal_size().columns or 80))
     print(f"\nTables and figures:  {out / 'figures'}")
     print(f"Executed notebooks:  {out / 'notebooks'}")
     print(f"Numbers:             {out / 'results'}")

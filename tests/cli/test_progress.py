@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -48,7 +49,7 @@ def test_duration(seconds, words):
 
 def test_nested_bars_count_once_and_a_terminal_gets_one_line_that_fits(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", "50")
+    monkeypatch.setattr(os, "get_terminal_size", lambda *_: os.terminal_size((50, 24)))
     display = Display(["train", "table"], [1, 0])
     display.start_step()
     for event in (bar_event("epochs", 0), bar_event("epochs", 8, 600), bar_event("batches", 3, 5)):
