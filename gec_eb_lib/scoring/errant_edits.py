@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from importlib.metadata import version
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.files import user_cache
 from gec_eb_lib.progress import progress
-from gec_eb_lib.text.alignment import SPACY_MODEL, Word, load_annotator, require_spacy_model
+from gec_eb_lib.text.alignment import SPACY_MODEL, load_annotator, require_spacy_model, shared_ends
 from gec_eb_lib.text.examples import Edit
 
 CACHE_FILE = "errant-edits-v1.sqlite"
@@ -20,6 +21,28 @@ PAIRS_A_BATCH = 128
 
 # The tokens of a source and of its correction.
 Pair = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+class _Token(NamedTuple):
+    """What ERRANT aligns and merges by. spaCy would work each out again on every one of many readings."""
+
+    text: str
+    orth: int
+    lower: int
+    lower_: str
+    lemma: int
+    pos: int
+    tag_: str
+
+
+class _Span(list[_Token]):
+    @property
+    def text(self) -> str:
+        return " ".join(token.text for token in self)
+
+    def __getitem__(self, at: Any) -> Any:
+        found = super().__getitem__(at)
+        return _Span(found) if isinstance(at, slice) else found
 
 
 def versions() -> str:
@@ -55,33 +78,48 @@ def _annotate(pairs: list[Pair]) -> Iterator[tuple[Pair, list[tuple[int, int, st
         annotator, batch = load_annotator(), pairs[first : first + PAIRS_A_BATCH]
         parsed = _parse(annotator.nlp, list(dict.fromkeys(words for pair in batch for words in pair)))
         for pair in batch:
-            edits = annotator.merge(_align(annotator, parsed[pair[0]], parsed[pair[1]]))
-            yield (
-                pair,
-                [
-                    (edit.o_start, edit.o_end, " ".join(pair[1][edit.c_start : edit.c_end]), edit.type)
-                    for edit in map(annotator.classify, edits)
-                ],
+            source, corrected = parsed[pair[0]], parsed[pair[1]]
+            edits = (
+                annotator.import_edit(source, corrected, span, min=False)
+                for span in _edit_spans(annotator, source, corrected)
             )
+            yield pair, [(edit.o_start, edit.o_end, edit.c_str, edit.type) for edit in edits]
 
 
 def _parse(nlp: Any, sentences: list[tuple[str, ...]]) -> dict[tuple[str, ...], Any]:
     from spacy.tokens import Doc
+    from thinc.api import NumpyOps
 
-    return dict(zip(sentences, nlp.pipe(Doc(nlp.vocab, list(words)) for words in sentences), strict=True))
+    # NumPy's BLAS multiplies several times faster than the one that spaCy brings along.
+    usual = [(layer, layer.ops) for layer in nlp.get_pipe("tok2vec").model.walk()]
+    try:
+        for layer, _ in usual:
+            layer.ops = NumpyOps(use_blis=False)
+        return dict(zip(sentences, nlp.pipe(Doc(nlp.vocab, list(words)) for words in sentences), strict=True))
+    finally:
+        for layer, ops in usual:
+            layer.ops = ops
 
 
-def _align(annotator: Any, source: Any, corrected: Any) -> Any:
-    before, after = (
-        [Word(token.text, token.orth, token.lower, token.lemma, token.pos) for token in sentence]
-        for sentence in (source, corrected)
-    )
-    # ERRANT reads its alignment from the end and always pairs equal words, so a shared ending is moot.
-    while before and after and before[-1].orth == after[-1].orth:
+def _edit_spans(annotator: Any, source: Any, corrected: Any) -> Iterator[list[int]]:
+    """ERRANT aligns and merges only the part of the sentences that can affect its result.
+
+    It reads from the end and always pairs equal words, so a shared ending is moot. A shared beginning is
+    too, up to any word that does not come again: no later insertion or deletion can slide past that word.
+    """
+    before, after = ([token.text for token in sentence] for sentence in (source, corrected))
+    while before and after and before[-1] == after[-1]:
         del before[-1], after[-1]
-    alignment = annotator.align(before, after)
-    alignment.orig, alignment.cor = source, corrected
-    return alignment
+    head, _ = shared_ends(before, after)
+    while head and before[head - 1].lower() in map(str.lower, before[head:] + after[head:]):
+        head -= 1
+    read = attrgetter(*_Token._fields)
+    sides = (
+        _Span(_Token(*read(token)) for token in middle)
+        for middle in (source[head : len(before)], corrected[head : len(after)])
+    )
+    for edit in annotator.merge(annotator.align(*sides)):
+        yield [head + at for at in (edit.o_start, edit.o_end, edit.c_start, edit.c_end)]
 
 
 def _open_cache() -> sqlite3.Connection:

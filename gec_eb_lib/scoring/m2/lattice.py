@@ -6,6 +6,9 @@ row * width + column. A row's columns are the bits of one integer, so a row take
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 # For one row, the columns that are entered by a diagonal step, by a deletion and by an insertion.
 Masks = tuple[int, int, int]
@@ -34,6 +37,30 @@ class Lattice:
         """The row's vertices, as a mask."""
         diagonal, deletion, insertion = self.either[row]
         return diagonal | deletion | insertion | (row == 0)
+
+    def is_kept_word(self, arc: Arc) -> bool:
+        return arc[1] - arc[0] == self.width + 1 and bool(self.keeps.flat[arc[1]])
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """(move, row, column): in how many of the two alignments that move enters that cell."""
+        either, both = (
+            self._unpack([masks[move] for move in range(3) for masks in rows])
+            for rows in (self.either, self.both)
+        )
+        return (either + both).reshape(3, -1, self.width)
+
+    @cached_property
+    def keeps(self) -> np.ndarray:
+        """(row, column): 1 where the lattice enters that cell by keeping a word."""
+        return self._unpack(
+            [match & masks[0] for match, masks in zip(self.matches, self.either, strict=True)]
+        )
+
+    def _unpack(self, masks: list[int]) -> np.ndarray:
+        packed = b"".join(mask.to_bytes(self.width // 8 + 1, "little") for mask in masks)
+        rows = np.frombuffer(packed, np.uint8).reshape(len(masks), -1)
+        return np.unpackbits(rows, axis=1, count=self.width, bitorder="little").astype(np.int64)
 
 
 def build_lattice(source: list[str], output: list[str]) -> Lattice:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gec_eb_lib.scoring.m2_lattice import Arc, Lattice, set_bits
-from gec_eb_lib.scoring.m2_weights import Price, weight
+from gec_eb_lib.scoring.m2.lattice import Arc, Lattice, set_bits
+from gec_eb_lib.scoring.m2.weights import Price, weight
 
 
 def best_paths(

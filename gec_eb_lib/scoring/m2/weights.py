@@ -5,19 +5,24 @@ its length, plus a penalty for each of its copies if it changes something. An ar
 weighs minus the length of that list.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from gec_eb_lib.scoring.m2_lattice import Arc, Lattice, set_bits
+from gec_eb_lib.scoring.m2.lattice import Arc, Lattice, set_bits
 from gec_eb_lib.text.examples import Edit, tokens
 
 PENALTY = 0.001
+# A cost is a weight counted in penalties, and so a whole number.
+STEP = 1000
 
 
 class Price(NamedTuple):
     rewarded: bool
     penalties: int
+
+    def cost(self, length: int, reward: int) -> int:
+        return (-reward if self.rewarded else STEP * length) + self.penalties
 
 
 def weight(base: int, penalties: int) -> float:
@@ -73,7 +78,8 @@ def _insertion_prices(lattice: Lattice, row: int, wanted: list[set[Arc]]) -> dic
     """
     arcs = _insertion_arcs(lattice, row)
     any_wanted = set().union(*wanted)
-    penalties = dict.fromkeys(arcs, 0)
+    copies = Counter(arcs)
+    penalties = dict.fromkeys(copies, 0)
     rewarded = set()
     ends, gold_ends = [0, len(arcs) - 1], [0, len(wanted) - 1]
     side = 0
@@ -82,21 +88,17 @@ def _insertion_prices(lattice: Lattice, row: int, wanted: list[set[Arc]]) -> dic
         inwards = -1 if side else 1
         arc = arcs[ends[side]]
         ends[side] += inwards
-        open_edits = range(gold_ends[0], gold_ends[1] + 1)[::inwards] if arc in any_wanted else ()
-        hits = [index for index in open_edits if arc in wanted[index]] if open_edits else ()
+        hits = arc in any_wanted and [i for i in range(gold_ends[0], gold_ends[1] + 1) if arc in wanted[i]]
         if not hits:
             penalties[arc] += 1
             side = 1 - side
             continue
         rewarded.add(arc)
         penalties[arc] = 0
-        gold_ends[side] = hits[0] + inwards
+        gold_ends[side] = hits[-side] + inwards
         while 0 <= ends[side] < len(arcs) and arcs[ends[side]][side] != arc[1 - side]:
             penalties[arcs[ends[side]]] += 1
             ends[side] += inwards
-    twice = lattice.both[row][2]
     return {
-        (tail, head): Price((tail, head) in rewarded, n)
-        for (tail, head), n in penalties.items()
-        if (tail, head) in rewarded or n != 1 + (head == tail + 1 and twice >> head % lattice.width & 1)
+        arc: Price(arc in rewarded, n) for arc, n in penalties.items() if arc in rewarded or n != copies[arc]
     }
