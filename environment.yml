@@ -18,6 +18,7 @@ dependencies:
   - rapidfuzz
   - beautifulsoup4
   - filelock
+  - joblib
   - pooch
   - psutil
   - tomli

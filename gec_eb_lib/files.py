@@ -19,6 +19,10 @@ def shipped(*parts: str) -> Path:
     return root.joinpath(*parts)
 
 
+def run_folder(chosen: str | Path | None, profile_name: str) -> Path:
+    return Path(str(chosen or Path(os.environ.get("GEC_EB_RUNS") or "runs", profile_name))).expanduser()
+
+
 def user_cache() -> Path:
     """Holds what is worth keeping across run folders and can always be made again."""
     if chosen := os.environ.get("GEC_EB_CACHE"):

@@ -154,9 +154,9 @@ def _anchor_paths(table: dict[str, Any], path: Path) -> None:
         for key in {"files", "references", "essays"} & set(entry) if "origin" not in entry else ():
             names = entry[key] if isinstance(entry[key], list) else [entry[key]]
             entry[key] = [str(folder / Path(str(name)).expanduser()) for name in names]
-    if isinstance(model, dict) and model.get("name"):
-        if (local := folder / Path(str(model["name"])).expanduser()).exists():
-            model["name"] = str(local)
+    name = model.get("name") if isinstance(model, dict) else None
+    if name and (local := folder / Path(str(name)).expanduser()).exists():
+        table["model"]["name"] = str(local)
 
 
 def _resolve_auto(profile: Profile) -> Profile:

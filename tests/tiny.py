@@ -69,7 +69,7 @@ def plain_loss(model, pair, inputs, smoothing=0.0):
 
 def gradient_of(model, loss):
     gradients = torch.autograd.grad(loss, list(model.module.parameters()))
-    return torch.cat([gradient.flatten() for gradient in gradients])
+    return torch.cat([gradient.to_dense().flatten() for gradient in gradients])
 
 
 def relative_error(ours, expected):

@@ -6,18 +6,22 @@ import sys
 from pathlib import Path
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import shipped
+from gec_eb_lib.files import run_folder, shipped
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser("reproduce", help="train, score, and draw the paper's tables and figures")
+    add_run_options(parser)
+    parser.set_defaults(run=_reproduce)
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--profile", default="demo", metavar="NAME|FILE.toml", help="the model and data (default: demo)"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/PROFILE)")
     parser.add_argument("--methods", metavar="ce,da,dm", help="default: the profile's")
     parser.add_argument("--seeds", metavar="1,2,3", help="default: the profile's")
-    parser.set_defaults(run=_reproduce)
 
 
 def _reproduce(args: argparse.Namespace) -> None:
@@ -34,7 +38,7 @@ def _reproduce(args: argparse.Namespace) -> None:
     if not methods or not seeds:
         raise GecError("name at least one method and one seed, as in --methods ce,dm --seeds 1")
     steps = plan(profile, methods, seeds)
-    out = (args.out or Path("runs", profile.name)).expanduser()
+    out = run_folder(args.out, profile.name)
 
     print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})

@@ -89,7 +89,7 @@ def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair
     if not kept:
         raise GecError(f"no pair has at most {limit} subwords; raise the stage's `max_length`")
     if len(kept) < len(pairs) and not stage.stream:
-        message = f"{len(pairs) - len(kept)} of {len(pairs)} pairs have over {limit} subwords, and are not learned from"
+        message = f"left out {len(pairs) - len(kept)} of {len(pairs)} pairs for having over {limit} subwords"
         warnings.warn(message, GecWarning, stacklevel=2)
     return kept
 

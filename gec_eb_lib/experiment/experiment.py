@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
@@ -12,6 +13,7 @@ from gec_eb_lib.experiment import analyses, evaluation, fine_tuning
 from gec_eb_lib.experiment.base_model import BASE_SEED, base_stages, open_model
 from gec_eb_lib.experiment.cache import read_content
 from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.files import run_folder
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.parameters import parse_names, parse_seeds
@@ -33,7 +35,7 @@ class Experiment:
         seeds: object = "",
         dev: str = "",
     ) -> None:
-        """Empty arguments leave the profile's own choice; `out` then is runs/PROFILE."""
+        """Empty arguments leave the profile's own choice; `out` then is PROFILE in GEC_EB_RUNS or ./runs."""
         chosen = profile if isinstance(profile, Profile) else load_profile(profile)
         self.profile = replace(
             chosen,
@@ -43,7 +45,7 @@ class Experiment:
         )
         for system in self.profile.methods:
             self.profile.for_system(system)
-        self.out = Path(str(out or Path("runs", self.profile.name))).expanduser()
+        self.out = run_folder(out, self.profile.name)
         self.figures = self.out / "figures"
         self._space = Workspace(self.profile, self.out)
         self.hardware = self._space.hardware
@@ -156,7 +158,8 @@ class Experiment:
     def _record(self) -> dict[str, Any]:
         versions = {"gec-eb": __version__, "python": platform.python_version()}
         for package in PACKAGES_THAT_MOVE_SCORES:
-            versions.update({package: found.version for found in metadata.distributions(name=package)})
+            with suppress(metadata.PackageNotFoundError):
+                versions[package] = metadata.version(package)
         return {
             "settings": asdict(self.profile),
             "data": {name: self._space.digest(name) for name in self.profile.used_corpora},

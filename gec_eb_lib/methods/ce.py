@@ -1,11 +1,13 @@
 """CE: plain cross-entropy with teacher forcing (Eq. 2). Every other method builds on this one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
 
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.batches import Batch, Pair
 from gec_eb_lib.models.likelihood import weighted_loss
 from gec_eb_lib.models.model import Model
@@ -61,3 +63,11 @@ def gold_loss(model: Model, batch: Batch, smoothing: float) -> Tensor:
     memory = model.encode([pair.source for pair in batch])
     targets = [pair.target for pair in batch]
     return weighted_loss(model, memory, targets, [[target] for target in targets], [1.0], [smoothing])
+
+
+def require_finite(value: float, what: str, update: int) -> None:
+    if not math.isfinite(value):
+        raise GecError(
+            f"{what} is not finite at update {update}; "
+            "lower this stage's `learning_rate` or give it more `warmup`"
+        )

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from gec_eb_lib import processes
-from gec_eb_lib.methods.ce import Setup, gold_loss
+from gec_eb_lib.methods.ce import Setup, gold_loss, require_finite
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.models.batches import Batch, by_length, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
@@ -67,8 +67,9 @@ class DataManipulation(DataAugmentation):
     def update_scorer(self, batches: Sequence[Batch], update: int) -> None:
         # The rewards do not depend on the scorer, so a GPU is waited for once a block.
         for rewards in torch.stack([self.rewards(batch) for batch in batches]).tolist():
-            self.scorer.ascend(rewards, self.options.scorer_steps)
             update += 1
+            require_finite(sum(rewards), "a reward", update)
+            self.scorer.ascend(rewards, self.options.scorer_steps)
             row = {"update": update, "rewards": rewards, "probabilities": self.scorer.probabilities()}
             self.logs["scorer"].append(row)
 

@@ -1,6 +1,7 @@
 """Finds a back end, and imports it only then: fairseq may well be absent."""
 
 import importlib
+import logging
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -12,7 +13,14 @@ from gec_eb_lib.settings import ModelSettings
 
 
 def _backend(name: str) -> ModuleType:
-    return importlib.import_module(f"gec_eb_lib.models.{name}_backend")
+    # Importing fairseq calls logging.basicConfig, which would make every package chatter.
+    # That call does nothing while the root logger has a handler.
+    placeholder = logging.NullHandler()
+    logging.root.addHandler(placeholder)
+    try:
+        return importlib.import_module(f"gec_eb_lib.models.{name}_backend")
+    finally:
+        logging.root.removeHandler(placeholder)
 
 
 def load_model(backend: str, name: str, hardware: Hardware) -> Model:

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import logging
 import pickle
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -56,7 +55,6 @@ class FairseqTransformer(Model):
     keeps_best_finished = False
 
     def __init__(self, options: dict[str, Any], vocabulary: FairseqVocabulary, hardware: Hardware) -> None:
-        logging.getLogger("fairseq").setLevel(logging.WARNING)
         arguments = argparse.Namespace(**options)
         ARCH_CONFIG_REGISTRY["transformer"](arguments)
         task = SimpleNamespace(

@@ -11,10 +11,13 @@ from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gec_eb_lib.models.packing import Layout
 
 KeysAndValues = tuple[Tensor, Tensor]  # (rows, H, keys, D / H) each
+# Not cuDNN's: it builds a plan for each new shape, and nearly every batch has one.
+FUSED_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,8 @@ def attend(
     queries = heads(attention.query(nodes), context.layout, len(seen[0]), attention.n_heads)
     scale, dropout = attention.scale or queries.shape[-1] ** -0.5, context.dropout.inner
     if queries.is_cuda:
-        mixed = functional.scaled_dot_product_attention(queries, *seen, mask, dropout, scale=scale)
+        with sdpa_kernel(FUSED_KERNELS):
+            mixed = functional.scaled_dot_product_attention(queries, *seen, mask, dropout, scale=scale)
     else:  # on rows as short as sentences, the CPU's fused kernel is several times slower than this
         logits = queries @ seen[0].mT * scale + mask
         mixed = functional.dropout(logits.softmax(-1), dropout) @ seen[1]

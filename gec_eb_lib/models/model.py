@@ -39,6 +39,10 @@ class Model(ABC):
         self.module = module.to(hardware.device, torch.float32).eval()
         self.vocabulary, self.hardware = vocabulary, hardware
         self.dropout = Dropout()
+        # A dense gradient for the few rows that a batch uses costs a CPU as much as a layer does.
+        for table in module.modules():
+            if isinstance(table, nn.Embedding):
+                table.sparse = hardware.device.type == "cpu"
 
     @abstractmethod
     def project(self, states: Tensor) -> Tensor:

@@ -1,12 +1,8 @@
 """Aligns a candidate with its target, by ERRANT's rules or by plain Damerau-Levenshtein."""
 
 import importlib.util
-import os
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from functools import cache
-from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 from gec_eb_lib.errors import GecError
@@ -93,18 +89,15 @@ def plain_alignment(candidate: Sequence[Hashable], target: Sequence[Hashable]) -
 
 def errant_alignments(pairs: Sequence[tuple[str, str]]) -> list[list[Span]]:
     """The linguistically enhanced word alignment (Felice et al. 2016) of each (candidate, target)."""
+    import joblib
+
     require_spacy_model()
     tasks = [pairs[i : i + PAIRS_PER_TASK] for i in range(0, len(pairs), PAIRS_PER_TASK)]
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    n_workers = min(n_cores, len(tasks) // MIN_TASKS_PER_WORKER)
-    with ExitStack() as stack:
-        run: Any = map
-        if n_workers > 1:
-            run = stack.enter_context(ProcessPoolExecutor(n_workers, get_context("spawn"))).map
-        done = run(_align_with_errant, tasks)
-        if len(tasks) > 1:
-            done = progress(done, total=len(tasks), label="aligning", unit="chunk")
-        return [alignment for task in done for alignment in task]
+    n_workers = max(1, min(joblib.cpu_count(), len(tasks) // MIN_TASKS_PER_WORKER))
+    done = joblib.Parallel(n_workers, return_as="generator")(map(joblib.delayed(_align_with_errant), tasks))
+    return [
+        spans for task in progress(done, total=len(tasks), label="aligning", unit="chunk") for spans in task
+    ]
 
 
 def _align_with_errant(pairs: Sequence[tuple[str, str]]) -> list[list[Span]]:

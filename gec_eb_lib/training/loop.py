@@ -12,9 +12,8 @@ import torch
 from torch import Tensor
 
 from gec_eb_lib import processes
-from gec_eb_lib.errors import GecError
 from gec_eb_lib.hardware import explaining_memory
-from gec_eb_lib.methods.ce import CrossEntropy
+from gec_eb_lib.methods.ce import CrossEntropy, require_finite
 from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
 from gec_eb_lib.progress import progress
@@ -118,10 +117,6 @@ def train(
 def _record(rows: list[dict[str, Any]], unread: list[tuple[float, Tensor]], label: str) -> None:
     for rate, measured in unread:
         loss, norm = measured.tolist()
-        if not math.isfinite(loss + norm):
-            raise GecError(
-                f"{label}: the loss or its gradient is not finite at update {len(rows) + 1}; "
-                "lower this stage's `learning_rate` or give it more `warmup`"
-            )
+        require_finite(loss + norm, f"{label}: the loss or its gradient", len(rows) + 1)
         rows.append({"update": len(rows) + 1, "loss": round(loss, 5), "rate": rate})
     unread.clear()

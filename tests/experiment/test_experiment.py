@@ -1,0 +1,124 @@
+import tracemalloc
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.experiment import Experiment, analyses, base_model
+from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.results import Density, Results
+from gec_eb_lib.settings import ModelSettings, Stage
+from gec_eb_lib.text.corpora import CorpusSpec
+from tests.tiny import tiny_model
+
+
+def made(out):
+    return {path.parent.name: path.stat().st_mtime_ns for path in out.glob("cache/*/manifest.json")}
+
+
+def kinds(names):
+    return sorted(name.rpartition("-")[0] for name in names)
+
+
+@pytest.mark.parametrize(
+    "model", [ModelSettings(family="bart"), ModelSettings("fairseq")], ids=["bart", "fairseq"]
+)
+def test_every_method_runs_from_corpus_to_score(tiny_profile, tmp_path, model):
+    if model.backend == "fairseq":
+        pytest.importorskip("fairseq")
+    profile = replace(load_profile(tiny_profile), model=replace(model, vocabulary_size=300))
+    experiment = Experiment(profile, tmp_path, methods="ce,da,dm,dm-released")
+    for system in experiment.profile.methods:
+        experiment.score("mine", system, 1)
+    experiment.win_ratios(1)
+    experiment.results()
+    results = Results.load(tmp_path)
+    assert {system for _, system, _ in results.scores} == set(experiment.profile.methods)
+    curves = [
+        [row["loss"] for row in results.histories[s, 1].logs["updates"]] for s in experiment.profile.methods
+    ]
+    assert len({len(curve) for curve in curves}) == 1 and len({tuple(curve) for curve in curves}) == 4
+    assert list(results.density) == ["train", "bs-1", "bs-2", "bs-3"]
+    assert {(r.model_b, r.model_a) for r in results.win_ratios} >= {("da", "ce"), ("dm", "ce"), ("da", "dm")}
+
+
+def test_only_what_a_change_touches_is_made_again(tiny_profile, tmp_path):
+    profile = load_profile(tiny_profile)
+
+    def run(profile):
+        before, experiment = made(tmp_path), Experiment(profile, tmp_path)
+        for system in ("ce", "dm"):
+            experiment.fine_tune(system, 1)
+        return kinds(name for name, _ in made(tmp_path).items() - before.items())
+
+    assert run(profile) == ["base", "candidates", "ce", "dm", "fitted", "initial"]
+    assert run(profile) == []
+    assert run(replace(profile, name="other", finetune=replace(profile.finetune, accumulate=2))) == []
+    assert run(replace(profile, reweighting=replace(profile.reweighting, scorer_steps=1))) == ["dm"]
+    assert run(replace(profile, finetune=replace(profile.finetune, learning_rate=1e-4))) == ["ce", "dm"]
+
+
+def test_results_never_mix_settings(tiny_profile, tmp_path):
+    profile = load_profile(tiny_profile)
+    Experiment(profile, tmp_path).score("mine", "ce", 1)
+    assert list(Experiment(profile, tmp_path).results().scores) == [("mine", "ce", 1)]
+    changed = replace(profile, finetune=replace(profile.finetune, dropout=0.1))
+    assert Experiment(changed, tmp_path).results().scores == {}
+
+
+def test_a_damaged_model_is_noticed_and_remade(tiny_profile, tmp_path):
+    weights = Experiment(tiny_profile, tmp_path).model_folder() / "model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:-4] + b"oops")
+    with pytest.warns(GecWarning, match="damaged"):
+        Experiment(tiny_profile, tmp_path).model()
+    assert weights.read_bytes() == whole
+
+
+def test_a_streamed_stage_trains_and_holds_one_window(tiny_profile, tmp_path, monkeypatch):
+    monkeypatch.setattr(base_model, "STREAM_WINDOW", 200)
+    (tmp_path / "long.tsv").write_text(
+        "".join(f"It rain on day {i % 7} .\tIt rains on day {i % 7} .\n" for i in range(8000))
+    )
+    stage, profile = (
+        Stage(("long",), stream=True, max_updates=3, batch_tokens=200),
+        load_profile(tiny_profile),
+    )
+    profile = replace(
+        profile, base=(stage,), corpora=(*profile.corpora, CorpusSpec("long", (str(tmp_path / "long.tsv"),)))
+    )
+    assert len(Experiment(profile, tmp_path).train_base()[0].logs["updates"]) == 3
+
+    model, space = tiny_model("t5"), Workspace(profile, tmp_path)
+
+    def peak_bytes(n_pairs):
+        tracemalloc.start()
+        pairs = (pair for batch in base_model.streamed_batches(space, model, stage) for pair in batch)
+        assert sum(1 for _ in islice(pairs, n_pairs)) == n_pairs
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(8000) < 1.5 * peak_bytes(800)
+
+
+def test_density_by_hand():
+    counted = analyses.density(["a b c", "a x c d", "c", "a b c"], ["a b c"] * 4)
+    assert counted == Density(n_sentences=4, n_erroneous=2, n_edits=4)
+
+
+def test_the_win_ratio_by_hand():
+    masks = analyses.scopes(targets=[(5, 6, 7, 1), (5, 1)], inputs=[(5, 0, 7, 1), (5, 1)], pad=0)
+    assert np.flatnonzero(masks["after_divergence"]).tolist() == [2, 3]
+    assert np.flatnonzero(masks["no_pads"]).tolist() == [4, 5]
+    log_probs = {"ce": [-1, -1, -4, -2, -1, -1], "dm": [-1, -2, -1, -1, -0.5, -3]}  # a tie is no win
+    ratios = analyses.win_ratios(log_probs, masks, seed=1)
+    assert [(r.model_b, r.model_a, r.wins, r.n_tokens) for r in ratios] == [
+        ("dm", "ce", 3, 6),
+        ("dm", "ce", 2, 2),
+        ("dm", "ce", 1, 2),
+    ]
+    assert (ratios[1].mean_log_prob_b, ratios[1].mean_log_prob_a) == (-1, -3)
