@@ -1,8 +1,7 @@
 """From outputs and gold to a `Score`, for each metric."""
 
 import json
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rapidfuzz.distance import Levenshtein
@@ -11,10 +10,13 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.progress import progress
 from gec_eb_lib.scoring import errant_counts, errant_edits, gleu, m2
 from gec_eb_lib.scoring.checks import check_sizes, warn_if_suspect
-from gec_eb_lib.scoring.scores import METRICS, Score, Signature, short_digest
+from gec_eb_lib.scoring.counts import Row
+from gec_eb_lib.scoring.errant_edits import Pair
+from gec_eb_lib.scoring.scores import METRICS, Score, Signature, TypedRows, short_digest
 from gec_eb_lib.text.examples import Edit, Example, tokens
 from gec_eb_lib.text.tokenisation import retokenise
 
+MAX_BETA = 1000
 REFERENCE_MODES = ("annotated", "extracted")
 # Goes up whenever a change here could move a count, so that older scores are no longer compared.
 RULES = "rules=1"
@@ -50,39 +52,47 @@ def score(
     outputs = [retokenise(text, each.source, tokenisation) for text, each in zip(outputs, gold, strict=True)]
     warn_if_suspect(outputs, gold)
 
+    typed, options = None, ""
     if metric == "gleu":
-        digest = short_digest(json.dumps([(each.source, each.references) for each in gold]))
+        mode, digest = (
+            "sentences",
+            short_digest(json.dumps([(each.source, each.references) for each in gold])),
+        )
         statistics = tuple(
             gleu.sentence_rows(each.source, text, each.references)
             for text, each in zip(outputs, gold, strict=True)
         )
-        return Score(Signature(metric, digest, "sentences", tokenisation, versions), statistics)
+    else:
+        mode, edits = _gold_edits(metric, gold, annotated)
+        digest = _digest(gold, edits)
+        pairs = [_pair(each, text) for text, each in zip(outputs, gold, strict=True)]
+        if metric == "errant":
+            typed = _errant_rows(pairs, edits)
+            statistics = tuple(tuple(map(errant_counts.total, rows)) for rows in typed)
+        else:
+            statistics = tuple(_m2_rows(pairs, edits, max_unchanged_words, ignore_whitespace_casing))
+            options = (
+                f"unchanged={max_unchanged_words}" + " ignore=whitespace,case" * ignore_whitespace_casing
+            )
+    return Score(Signature(metric, digest, mode, tokenisation, versions, beta, options), statistics, typed)
 
-    pairs = [_pair(each, text) for text, each in zip(outputs, gold, strict=True)]
-    if metric == "errant":
-        edits = _annotated(gold, by_id=False) if annotated else _extracted(gold)
-        proposed = errant_edits.extract_edits(pairs)
-        typed = tuple(
-            tuple(errant_counts.typed_rows(proposed[pair], own) for own in annotators)
-            for pair, annotators in zip(pairs, edits, strict=True)
-        )
-        mode = "annotated" if annotated else "extracted"
-        signature = Signature(metric, _digest(gold, edits), mode, tokenisation, versions, beta)
-        return Score(signature, tuple(tuple(map(errant_counts.total, rows)) for rows in typed), typed)
 
-    edits = _annotated(gold, by_id=True) if annotated else _aligned(gold)
-    sentences = progress(zip(pairs, edits, strict=True), total=len(gold), label="M2", unit="sentence")
-    statistics = tuple(
-        m2.sentence_rows(
-            list(source), list(output), annotators, max_unchanged_words, ignore_whitespace_casing
-        )
-        for (source, output), annotators in sentences
+def _errant_rows(pairs: list[Pair], edits: GoldEdits) -> tuple[tuple[TypedRows, ...], ...]:
+    proposed = errant_edits.extract_edits(pairs)
+    return tuple(
+        tuple(errant_counts.typed_rows(proposed[pair], own) for own in annotators)
+        for pair, annotators in zip(pairs, edits, strict=True)
     )
-    options = f"unchanged={max_unchanged_words}" + " ignore=whitespace,case" * ignore_whitespace_casing
-    mode = "annotated" if annotated else "aligned"
-    return Score(
-        Signature(metric, _digest(gold, edits), mode, tokenisation, versions, beta, options), statistics
-    )
+
+
+def _m2_rows(
+    pairs: list[Pair], edits: GoldEdits, max_unchanged: int, ignore: bool
+) -> Iterator[tuple[Row, ...]]:
+    for index, (source, output) in enumerate(progress(pairs, label="M2", unit="sentence")):
+        try:
+            yield m2.sentence_rows(list(source), list(output), edits[index], max_unchanged, ignore)
+        except GecError as error:
+            raise GecError(f"sentence {index + 1}: {error}") from error
 
 
 def _check_options(metric: str, beta: float, mode: str | None, max_unchanged: int, ignore: bool) -> None:
@@ -90,8 +100,8 @@ def _check_options(metric: str, beta: float, mode: str | None, max_unchanged: in
         raise GecError(f"unknown metric {metric!r}; choose one of {', '.join(METRICS)}")
     if mode not in (None, *REFERENCE_MODES):
         raise GecError(f"unknown reference mode {mode!r}; choose one of {', '.join(REFERENCE_MODES)}")
-    if not 0 < beta < math.inf:
-        raise GecError(f"beta must be a number above 0, not {beta}")
+    if not 0 <= beta <= MAX_BETA:
+        raise GecError(f"beta must be between 0 and {MAX_BETA}, not {beta}")
     if max_unchanged < 0:
         raise GecError(f"the maximum of unchanged words must be 0 or more, not {max_unchanged}")
     if metric != "m2" and (max_unchanged != 2 or ignore):
@@ -100,26 +110,25 @@ def _check_options(metric: str, beta: float, mode: str | None, max_unchanged: in
         raise GecError("beta and the reference mode are options of m2 and errant, not of gleu")
 
 
-def _pair(example: Example, corrected: str) -> errant_edits.Pair:
+def _pair(example: Example, corrected: str) -> Pair:
     """Any white space parts tokens, as in the official scorers, unless the gold has it inside a token."""
     inside = any(tokens(text) != text.split() for text in (example.source, *example.references))
     return tuple(tokens(example.source)), tuple(tokens(corrected.strip()) if inside else corrected.split())
 
 
-def _annotated(gold: Sequence[Example], by_id: bool) -> GoldEdits:
-    """The first of equal annotators counts: for M2 the lowest id, for ERRANT the first in the file."""
-    by_annotator = [example.edits or {0: ()} for example in gold]
-    return [[edits[name] for name in (sorted(edits) if by_id else edits)] for edits in by_annotator]
-
-
-def _extracted(gold: Sequence[Example]) -> GoldEdits:
+def _gold_edits(metric: str, gold: Sequence[Example], annotated: bool) -> tuple[str, GoldEdits]:
+    """Also says where they come from, for the signature."""
+    if annotated:
+        # The first of equal annotators counts: for M2 the lowest id, for ERRANT the first in the file.
+        by_id = [example.edits or {0: ()} for example in gold]
+        return "annotated", [
+            [own[name] for name in (sorted(own) if metric == "m2" else own)] for own in by_id
+        ]
     pairs = [[_pair(example, reference) for reference in example.references] for example in gold]
+    if metric == "m2":
+        return "aligned", [[_word_edits(*pair) for pair in own] for own in pairs]
     edits = errant_edits.extract_edits(pair for own in pairs for pair in own)
-    return [[edits[pair] for pair in own] for own in pairs]
-
-
-def _aligned(gold: Sequence[Example]) -> GoldEdits:
-    return [[_word_edits(*_pair(example, text)) for text in example.references] for example in gold]
+    return "extracted", [[edits[pair] for pair in own] for own in pairs]
 
 
 def _word_edits(source: Sequence[str], reference: Sequence[str]) -> tuple[Edit, ...]:

@@ -75,7 +75,7 @@ def _search(
     records = []
     for block in sweep(vertices, max_unchanged):
         copies = block.listed.view(np.uint8).sum(0, dtype=np.uint8)
-        costs = block.lengths * dtype.type(STEP) + copies + (copies == 0) * dtype.type(no_arc)
+        costs = block.lengths.astype(dtype) * STEP + copies + (copies == 0) * dtype.type(no_arc)
         cells, values = _within(block, unmerged)
         costs[cells] = values
         totals = costs + distances[:, None, block.tails]  # (annotators, H, T)
