@@ -1,6 +1,7 @@
 """The device, the precision and the allocator that the work runs with."""
 
 import ctypes
+import os
 import platform
 import shutil
 import subprocess
@@ -64,6 +65,16 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
+    # oneDNN keeps a kernel for each shape of product. Shapes seldom recur, and its default of 1,024
+    # kernels, scattered over the heap, strands gigabytes between them.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "128")
+
+
+def return_freed_memory() -> None:
+    """Now and then, since a heap that is never trimmed slowly fragments."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def warn_of_unused_gpu() -> None:

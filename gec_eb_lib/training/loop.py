@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from gec_eb_lib import processes
-from gec_eb_lib.hardware import explaining_memory
+from gec_eb_lib.hardware import explaining_memory, return_freed_memory
 from gec_eb_lib.methods.ce import CrossEntropy, require_finite
 from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
@@ -21,6 +21,7 @@ from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 
 CHECKPOINT_SECONDS = 180.0
+TRIM_SECONDS = 45.0
 READ_EVERY = 10  # updates between looks at the losses, each of which waits for a GPU
 MEMORY_ADVICE = "raise this stage's `accumulate`, which keeps the result, or lower its `batch_tokens`"
 
@@ -80,7 +81,7 @@ def train(
         del state
     update, unread = len(rows), []
     remaining = islice(batches, update, setup.n_updates)
-    started = saved = time.monotonic()
+    started = saved = trimmed = time.monotonic()
 
     with (
         explaining_memory(MEMORY_ADVICE),
@@ -99,6 +100,9 @@ def train(
             if len(unread) < READ_EVERY:
                 continue
             _record(rows, unread, label)
+            if time.monotonic() - trimmed > TRIM_SECONDS:
+                return_freed_memory()
+                trimmed = time.monotonic()
             if checkpoint and processes.is_first() and time.monotonic() - saved > CHECKPOINT_SECONDS:
                 state = {
                     "model": method.model.module.state_dict(),
