@@ -6,7 +6,7 @@ from gec_eb_lib import scoring
 from gec_eb_lib.experiment.base_model import open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.models.decoding import decode
+from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, decode
 from gec_eb_lib.text.tokenisation import retokenise
 
 SCORE_FILE = "score.json"
@@ -18,9 +18,8 @@ def outputs(space: Workspace, trained: Artifact, test: str) -> Artifact:
         found = decode(open_model(space, trained), sources, space.profile.beam, True, f"decoding {test}")
         write_content(folder, hypotheses=found)
 
-    return space.artifact(
-        "outputs", 1, make, [trained], collective=True, test=space.digest(test), beam=space.profile.beam
-    )
+    search = {"beam": space.profile.beam, "margin": BEST_ONLY_MARGIN}
+    return space.artifact("outputs", 1, make, [trained], collective=True, test=space.digest(test), **search)
 
 
 def best_outputs(decoded: Artifact) -> list[str]:

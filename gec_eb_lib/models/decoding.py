@@ -14,7 +14,7 @@ from gec_eb_lib.progress import progress
 
 BATCH_TOKENS = {"cpu": 6_000, "cuda": 100_000}  # source tokens times beams
 # See beam_search. docs/speed.md says how often this changes the best output.
-BEST_ONLY_MARGIN = 3.0
+BEST_ONLY_MARGIN = 2.5
 
 
 def decode(

@@ -13,11 +13,11 @@ from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_mode
 
 
 @functools.cache
-def half_trained(family):
+def half_trained(family, n_updates=50):
     """Unsure enough for beams to cross, and sure enough for them to end by themselves."""
     model = tiny_model(family)
     batch, stage = tiny_batch(model), Stage(learning_rate=4e-3)
-    train(CrossEntropy(Setup(model, stage, 50, 0)), [batch] * 50)
+    train(CrossEntropy(Setup(model, stage, n_updates, 0)), [batch] * n_updates)
     return model, [pair.source for pair in batch]
 
 
@@ -82,10 +82,12 @@ def test_batch_order_changes_no_beam(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_margin_drops_rivals_and_keeps_the_best(family):
-    model, sources = half_trained(family)
-    full, narrow = beam_search(model, sources, 5), beam_search(model, sources, 5, margin=3.0)
-    assert [row[0].ids for row in narrow] == [row[0].ids for row in full]
+    model, sources = half_trained(family, n_updates=150)
+    full, narrow = beam_search(model, sources, 5), beam_search(model, sources, 5, margin=2.5)
+    assert [row[0].ids for row in narrow] == [pair.target for pair in tiny_batch(model)]
+    assert all(ours[0].score >= plain[0].score - 1e-5 for ours, plain in zip(narrow, full, strict=True))
     assert sum(map(len, narrow)) < sum(map(len, full))
+    assert beam_search(model, sources, 5, margin=1e9) == full
 
 
 @pytest.mark.parametrize("n_symbols", [7, 128 * 11, 5003])

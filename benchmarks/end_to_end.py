@@ -1,0 +1,54 @@
+"""Stage 3 in miniature, as we run it against a plain float32 run on transformers' own code."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from benchmarks import peers, workload
+from benchmarks.decoding import our_search
+from benchmarks.plain_training import PlainLoss, plain_rewards
+from benchmarks.timing import race
+from gec_eb_lib.methods.ce import CrossEntropy, Setup
+from gec_eb_lib.methods.da import DataAugmentation
+from gec_eb_lib.methods.dm import DataManipulation
+from gec_eb_lib.models.batches import Batch, by_length
+from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN
+from gec_eb_lib.settings import Stage
+from gec_eb_lib.training.loop import Updater
+
+
+def stage_three(is_plain: bool) -> Callable[[Batch], None]:
+    """Candidates, one update each of CE, DA and DM, and the best output."""
+    model = workload.cpu_model(float32=is_plain)
+    setup = Setup(model, Stage(), 1, 0)
+    ce, da = (
+        Updater(PlainLoss(setup) if is_plain else kind(setup)) for kind in (CrossEntropy, DataAugmentation)
+    )
+    dm = DataManipulation(setup)
+
+    def work(batch: Batch) -> None:
+        sources = [pair.source for pair in batch]
+        if is_plain:
+            peers.transformers_generate(model, sources)
+            peers.transformers_generate(model, sources)
+            plain_rewards(model, batch, dm.dev_gradient.vector, da.gradient)
+        else:
+            our_search(model, sources)
+            our_search(model, sources, BEST_ONLY_MARGIN)
+            dm.rewards(batch)
+        ce.step([replace(pair, candidates=()) for pair in batch], 0.0)
+        da.step(batch, 0.0)
+        da.step(dm.prepare(batch, 0), 0.0)
+
+    return work
+
+
+def run() -> dict[str, float]:
+    model = workload.cpu_model()
+    epoch = by_length(
+        workload.examples(2000), lambda e: len(model.vocabulary.encode(e.target)), Stage().batch_tokens
+    )
+    batch = workload.with_candidates(model, epoch[len(epoch) // 2])
+    seconds, _ = race(
+        {"ours": stage_three(False), "plain": stage_three(True)}, [batch], batch[:1], "end to end"
+    )
+    return {"end_to_end": seconds["plain"] / seconds["ours"]}

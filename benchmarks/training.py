@@ -1,0 +1,61 @@
+"""One DA update and one batch's DM rewards, against a whole pass for each decoder input."""
+
+from benchmarks import workload
+from benchmarks.plain_training import PlainLoss, plain_rewards
+from benchmarks.timing import race
+from gec_eb_lib.methods.ce import Setup
+from gec_eb_lib.methods.da import DataAugmentation
+from gec_eb_lib.methods.dm import DataManipulation
+from gec_eb_lib.models.batches import Batch, by_length, count_tokens
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.settings import Augmentation, Stage
+from gec_eb_lib.training.loop import Updater
+
+N_SENTENCES, N_BATCHES = 10_000, 4
+
+
+def typical_batches(model: Model) -> list[Batch]:
+    """Evenly spaced by length among the batches of an epoch, which hold hardly any padding."""
+    epoch = by_length(
+        workload.examples(N_SENTENCES), lambda e: len(model.vocabulary.encode(e.target)), Stage().batch_tokens
+    )
+    chosen = [epoch[len(epoch) * (2 * i + 1) // (2 * N_BATCHES)] for i in range(N_BATCHES)]
+    return [workload.with_candidates(model, examples) for examples in chosen]
+
+
+def run() -> dict[str, float]:
+    model = workload.cpu_model()
+    batches, setup = typical_batches(model), Setup(model, Stage(), 1, 0)
+    n_tokens, few = sum(map(count_tokens, batches)), batches[0][:4]
+    n_nodes = sum(len(model.decoder_inputs([(p.target, *p.candidates) for p in b]).tokens) for b in batches)
+
+    ours, plain = Updater(DataAugmentation(setup)), Updater(PlainLoss(setup))
+    steps = {"ours": lambda batch: ours.step(batch, 0.0), "plain": lambda batch: plain.step(batch, 0.0)}
+    da_seconds, _ = race(steps, batches, few, "DA updates")
+
+    dm = DataManipulation(setup)
+    dm.measure_dev_gradient(batches[-1][:4])
+    rewards = {
+        "ours": dm.rewards,
+        "plain": lambda batch: plain_rewards(model, batch, dm.dev_gradient.vector, plain.gradient),
+    }
+    dm_seconds, _ = race(rewards, batches, few, "DM rewards")
+    return {
+        "da_step": da_seconds["plain"] / da_seconds["ours"],
+        "dm_reward": dm_seconds["plain"] / dm_seconds["ours"],
+        "da_tokens_per_second": n_tokens / da_seconds["ours"],
+        "tree_nodes_per_token": n_nodes / n_tokens,
+        **float32_errors(batches[1][:6]),
+    }
+
+
+def float32_errors(batch: Batch) -> dict[str, float]:
+    """Pads are left unmasked here: transformers' own pass cannot make a pad take up no position."""
+    setup = Setup(workload.cpu_model(float32=True), Stage(clip_norm=0), 1, 0, Augmentation(mask_pads=False))
+    ours, plain = Updater(DataAugmentation(setup)), Updater(PlainLoss(setup))
+    our_loss, plain_loss = ours.step(batch, 0.0)[0], plain.step(batch, 0.0)[0]
+    difference = ours.gradient.vector - plain.gradient.vector
+    return {
+        "da_loss_error": float(abs(our_loss / plain_loss - 1)),
+        "da_gradient_error": float(difference.norm() / plain.gradient.vector.norm()),
+    }

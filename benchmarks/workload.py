@@ -1,0 +1,47 @@
+"""The `laptop` profile's base model, and real W&I sentences with their candidates."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment.base_model import to_pairs
+from gec_eb_lib.hardware import Hardware, choose_hardware
+from gec_eb_lib.methods.fitting import fit_candidates
+from gec_eb_lib.models.backends import load_model
+from gec_eb_lib.models.batches import Batch
+from gec_eb_lib.models.decoding import decode
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.text.examples import Example
+
+
+@cache
+def laptop() -> Experiment:
+    return Experiment("laptop")
+
+
+def model_folder() -> Path:
+    """Trained first, if the default run folder does not have it."""
+    return laptop().model_folder()
+
+
+def cpu_model(float32: bool = False) -> Model:
+    chosen = choose_hardware()
+    dtype = chosen.dtype if chosen.device.type == "cpu" and not float32 else torch.float32
+    return load_model("transformers", str(model_folder()), Hardware(dtype=dtype))
+
+
+def examples(n: int) -> list[Example]:
+    return random.Random(1).sample(laptop().corpus("wi.train"), n)
+
+
+def with_candidates(model: Model, chosen: Sequence[Example]) -> Batch:
+    lists = decode(model, [example.source for example in chosen], 5)
+    texts = [(text, example.target) for row, example in zip(lists, chosen, strict=True) for text, _ in row]
+    fitted = fit_candidates(texts, model.vocabulary, "errant")
+    pairs = to_pairs(model, chosen)
+    return [replace(pair, candidates=tuple(fitted[5 * i : 5 * i + 5])) for i, pair in enumerate(pairs)]
