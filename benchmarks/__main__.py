@@ -8,14 +8,13 @@ import sys
 from gec_eb_lib.errors import GecError
 
 GROUPS = ("scoring", "training", "decoding", "end_to_end")
-ON_REQUEST = ("streaming",)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one flat object")
     parser.add_argument(
-        "--only", nargs="+", choices=GROUPS + ON_REQUEST, default=GROUPS, help="groups to run"
+        "--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups to run"
     )
     arguments = parser.parse_args()
     figures: dict[str, float] = {}
