@@ -13,9 +13,7 @@ GROUPS = ("scoring", "training", "decoding", "end_to_end")
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one flat object")
-    parser.add_argument(
-        "--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups to run"
-    )
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups to run")
     arguments = parser.parse_args()
     figures: dict[str, float] = {}
     try:

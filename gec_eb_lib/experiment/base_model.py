@@ -112,6 +112,8 @@ def streamed_batches(space: Workspace, model: Model, stage: Stage) -> Iterator[B
 
 
 def train_and_save(method: CrossEntropy, batches: Iterable[Batch], label: str, folder: Path) -> None:
+    for half_written in folder.glob(f".*{RESUME_FILE}"):  # by a run that was killed
+        half_written.unlink(missing_ok=True)
     logs, seconds = train(method, batches, label, folder / RESUME_FILE)
     if processes.is_first():
         method.model.save(folder)

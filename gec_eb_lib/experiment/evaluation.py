@@ -7,6 +7,7 @@ from gec_eb_lib.experiment.base_model import open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, decode
+from gec_eb_lib.scoring.scorer import scorer_versions
 from gec_eb_lib.text.tokenisation import retokenise
 
 SCORE_FILE = "score.json"
@@ -42,4 +43,6 @@ def score(space: Workspace, trained: Artifact, test: str) -> Artifact:
         )
         result.save(folder / SCORE_FILE)
 
-    return space.artifact("score", 1, make, [decoded], metric=spec.metric)
+    return space.artifact(
+        "score", 1, make, [decoded], metric=spec.metric, scorer=scorer_versions(spec.metric)
+    )

@@ -13,6 +13,7 @@ from gec_eb_lib.methods.ce import Setup, gold_loss, require_finite
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.models.batches import Batch, by_length, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
+from gec_eb_lib.progress import progress
 
 
 class Scorer:
@@ -66,7 +67,8 @@ class DataManipulation(DataAugmentation):
 
     def update_scorer(self, batches: Sequence[Batch], update: int) -> None:
         # The rewards do not depend on the scorer, so a GPU is waited for once a block.
-        for rewards in torch.stack([self.rewards(batch) for batch in batches]).tolist():
+        shown = progress(batches, label=f"rewards from update {update + 1}", unit="batch")
+        for rewards in torch.stack([self.rewards(batch) for batch in shown]).tolist():
             update += 1
             require_finite(sum(rewards), "a reward", update)
             self.scorer.ascend(rewards, self.options.scorer_steps)

@@ -44,7 +44,7 @@ def score(
     """
     _check_options(metric, beta, reference_mode, max_unchanged_words, ignore_whitespace_casing)
     check_sizes(outputs, gold)
-    versions = f"{RULES} {errant_edits.versions()}" if metric == "errant" else RULES
+    versions = scorer_versions(metric)
     has_edits = all(example.edits is not None for example in gold)
     if reference_mode == "annotated" and not has_edits:
         raise GecError("this gold has sentences but no annotated edits; use the reference mode `extracted`")
@@ -75,6 +75,10 @@ def score(
                 f"unchanged={max_unchanged_words}" + " ignore=whitespace,case" * ignore_whitespace_casing
             )
     return Score(Signature(metric, digest, mode, tokenisation, versions, beta, options), statistics, typed)
+
+
+def scorer_versions(metric: str) -> str:
+    return f"{RULES} {errant_edits.versions()}" if metric == "errant" else RULES
 
 
 def _errant_rows(pairs: list[Pair], edits: GoldEdits) -> tuple[tuple[TypedRows, ...], ...]:

@@ -96,7 +96,7 @@ def train(
                 rate = learning_rate(setup.stage, update + 1, setup.n_updates)
                 unread.append((rate, updater.step(method.prepare(batch, update), rate)))
                 update += 1
-            bar.update(len(block))
+                bar.update()
             if len(unread) < READ_EVERY:
                 continue
             _record(rows, unread, label)

@@ -122,3 +122,11 @@ def test_the_win_ratio_by_hand():
         ("dm", "ce", 1, 2),
     ]
     assert (ratios[1].mean_log_prob_b, ratios[1].mean_log_prob_a) == (-1, -3)
+
+
+def test_a_new_scorer_version_scores_again_and_decodes_nothing(tiny_profile, tmp_path, monkeypatch):
+    Experiment(tiny_profile, tmp_path).score("mine")
+    before = made(tmp_path)
+    monkeypatch.setattr("gec_eb_lib.scoring.scorer.RULES", "rules=next")
+    assert "rules=next" in str(Experiment(tiny_profile, tmp_path).score("mine").signature)
+    assert kinds(made(tmp_path).keys() - before.keys()) == ["score"]
