@@ -13,7 +13,7 @@ from gec_eb_lib.models.search import beam_search
 from gec_eb_lib.progress import progress
 
 BATCH_TOKENS = {"cpu": 6_000, "cuda": 100_000}  # source tokens times beams
-# See beam_search. docs/speed.md says how often this changes the best output.
+# Log-probability by which a beam may trail the leader, when only the best output is wanted.
 BEST_ONLY_MARGIN = 2.5
 
 
