@@ -1,5 +1,6 @@
 import codecs
 import gzip
+import importlib.util
 from dataclasses import replace
 
 import pytest
@@ -114,3 +115,16 @@ def test_the_sample_is_large_enough_and_its_splits_do_not_overlap():
     assert len({e.source for e in examples}) == len({e.target for e in examples}) == len(examples) >= 1500
     assert all(0.15 < sum(e.source == e.target for e in split) / len(split) < 0.35 for split in splits)
     assert sum(len(example.references) == 2 for example in splits[2]) >= 50
+
+
+def test_without_fairseq_and_the_spacy_model_a_profile_says_what_it_does(monkeypatch):
+    find = importlib.util.find_spec
+    absent = ("fairseq", "en_core_web_sm")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name in absent else find(name))
+    with pytest.warns(GecWarning) as said:
+        smoke = load_profile("smoke")
+    assert (smoke.model.backend, smoke.augmentation.alignment) == ("transformers", "plain")
+    assert "fairseq is not installed" in str(said[0].message) and "spacy download" in str(said[1].message)
+    check_profile(smoke)
+    with pytest.raises(GecError, match="spacy download"):
+        check_profile(replace(smoke, augmentation=replace(smoke.augmentation, alignment="errant")))
