@@ -145,7 +145,7 @@ def time_method(
 
 
 def time_decoding(model: Model, pairs: list[Pair]) -> dict[str, float]:
-    """Random weights never end a sentence, so every beam runs to the length limit."""
+    """Random weights end sentences at random, so tokens a second say more than sentences do."""
     batches = by_length([pair.source for pair in pairs], len, BATCH_TOKENS["cuda"] // N_CANDIDATES)
     best: list[int] = []
 
