@@ -1,5 +1,8 @@
 import subprocess
 import sys
+from pathlib import Path
+
+from gec_eb_lib.cli.main import main
 
 REPORT_WITHOUT_TORCH = """
 import sys
@@ -24,3 +27,13 @@ def test_report_redraws_a_run_folder_without_torch(results, tmp_path):
     assert heading == f"Profile: made-up. {results.notice}"
     assert paths == [str(tmp_path / "paper/figures" / name) for name in tables + figures]
     assert {path.name for path in (tmp_path / "paper/figures").iterdir()} == {*tables, *figures}
+
+
+def test_the_committed_tables_are_those_of_the_committed_numbers(tmp_path):
+    assert main(["report", "--out", str(tmp_path)]) == 0
+    committed = Path(__file__).parents[2] / "figures"
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == {
+        path.name for path in committed.iterdir()
+    }
+    for table in (*committed.glob("*.md"), *committed.glob("*.tex")):
+        assert (tmp_path / "figures" / table.name).read_bytes() == table.read_bytes()
