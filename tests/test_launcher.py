@@ -166,8 +166,16 @@ def test_a_broken_off_set_up_starts_again(machine, how, code, when):
 
 def test_two_first_runs_at_once_set_up_once(machine):
     processes = [machine.start("--set-up", SLOW="0.5") for _ in range(2)]
-    assert all("ready" in process.communicate(timeout=60)[1] for process in processes)
+    for process in processes:
+        assert "ready" in process.communicate(timeout=60)[1]
     assert len(machine.calls("create")) == 1
+
+
+def test_a_folder_that_another_first_run_has_just_claimed_is_not_taken_for_the_users(machine):
+    (machine.bin / "ls").unlink()
+    (machine.bin / "ls").write_text('#!/usr/bin/env bash\n: >"$2/made-by-gec-eb"; echo made-by-gec-eb\n')
+    (machine.bin / "ls").chmod(0o755)
+    assert "ready" in machine.run("--set-up").err
 
 
 def test_a_folder_of_the_users_is_left_alone(machine):
