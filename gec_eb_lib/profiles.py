@@ -3,6 +3,7 @@
 import importlib.util
 import warnings
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,16 @@ import tomli
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import shipped
-from gec_eb_lib.methods import METHODS
 from gec_eb_lib.parameters import unknown
-from gec_eb_lib.settings import Augmentation, ModelSettings, Precision, Reweighting, Stage, bounded
+from gec_eb_lib.settings import Augmentation, Baselines, ModelSettings, Precision, Reweighting, Stage, bounded
+from gec_eb_lib.systems import System, read_systems, resolve_system
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model, require_spacy_model
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue, corpus_paths, require_corpora
+from gec_eb_lib.text.corpora import CorpusSpec, catalogue, require_corpora, share_sentences
 from gec_eb_lib.text.reading import read_text
 from gec_eb_lib.validation import build
 
 FORMAT = 1
 BASE = "base"  # the system that every method starts from: the model after the last base stage
-RELEASED = "-released"  # after a method's name: with the options of the authors' released code
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Profile:
     finetune: Stage = Stage()  # its stage 3, where the methods differ
     augmentation: Augmentation = Augmentation()
     reweighting: Reweighting = Reweighting()
+    baselines: Baselines = Baselines()
+    systems: tuple[System, ...] = ()  # the profile's own, beside the built-in methods
     dev: str = ""
     tests: tuple[str, ...] = ()
     corpora: tuple[CorpusSpec, ...] = ()  # the profile's own, beside the built-in catalogue
@@ -56,17 +58,7 @@ class Profile:
 
     def for_system(self, system: str) -> tuple[str, "Profile"]:
         """The method behind a system's name, and the settings that it runs with."""
-        method = system.removesuffix(RELEASED)
-        if method not in METHODS:
-            raise GecError(unknown("method", system, [m + end for m in METHODS for end in ("", RELEASED)]))
-        if METHODS[method].needs_dev and not self.dev:
-            raise GecError(f"profile {self.name}: {system} needs a dev set; name one with `dev`")
-        if method == system:
-            return method, self
-        preset = _parse(shipped("data", "presets", "released.toml"))
-        return method, replace(
-            self, **{part: replace(getattr(self, part), **preset[part]) for part in preset}
-        )
+        return resolve_system(self, system)
 
 
 def load_profile(name_or_path: str | Path) -> Profile:
@@ -75,9 +67,9 @@ def load_profile(name_or_path: str | Path) -> Profile:
     table = _with_parents(path, [])
     try:
         named = [{"name": name, **entry} for name, entry in table.get("corpora", {}).items()]
-        return _resolve_auto(
-            build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
-        )
+        systems = table.pop("systems", {})
+        profile = build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
+        return _resolve_auto(replace(profile, systems=read_systems(systems, path.parent)))
     except GecError as error:
         raise GecError(f"{path}: {error}") from error
 
@@ -92,13 +84,8 @@ def check_profile(profile: Profile) -> None:
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
     require_corpora(map(profile.spec, profile.used_corpora))
-    learned_from = {
-        path.resolve(): name
-        for name in filter(None, [*profile.training_corpora, profile.dev])
-        for path in corpus_paths(profile.spec(name))
-    }
-    for test in profile.tests:
-        if name := learned_from.get(corpus_paths(profile.spec(test))[0].resolve()):
+    for name, test in product(filter(None, [*profile.training_corpora, profile.dev]), profile.tests):
+        if share_sentences(profile.spec(name), profile.spec(test)):
             raise GecError(f"profile {profile.name}: models learn from {name}, so {test} cannot be reported")
     if profile.augmentation.alignment == "errant" or any(
         profile.spec(t).metric == "errant" for t in profile.tests

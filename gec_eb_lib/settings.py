@@ -66,3 +66,8 @@ class Reweighting:
     scorer_steps: int = bounded(100, 0)  # released: Adam steps for each batch
     scorer_rate: float = bounded(1e-4, 0)  # released
     dropout: bool = False  # whether the gradients of Eq. 8 are taken with dropout on
+
+
+@dataclass(frozen=True)
+class Baselines:
+    decay: float = bounded(100, 1)  # k of the gold input's share k / (k + e^(i / k)); paper, appendix A.1

@@ -24,6 +24,7 @@ MAX_SENTENCE_TOKENS = 10_000
 SAMPLE = "sample"
 FORMATS = ("m2", "text", "tsv", "csv", "jsonl", "essays")
 METRICS = ("m2", "errant", "gleu")
+WHOLE = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class CorpusSpec:
     metric: str = "m2"
     essays: tuple[str, ...] = ()  # JSON essays that `files` were cut from, which name the documents
     origin: str = ""  # who publishes it: a key of [origins] in the catalogue
+    part: tuple[float, ...] = WHOLE  # keeps the documents whose `place` lies in this range
 
     def __post_init__(self) -> None:
         choices = {"format": ("", *FORMATS), "tokenisation": STYLES, "metric": METRICS}
@@ -47,6 +49,8 @@ class CorpusSpec:
                 raise GecError(f"corpus {self.name}: {key} is {getattr(self, key)!r}, not one of {options}")
         if not self.files:
             raise GecError(f"corpus {self.name}: it names no files")
+        if len(self.part) != 2 or not 0 <= self.part[0] < self.part[1] <= 1:
+            raise GecError(f"corpus {self.name}: part must be a range within 0 and 1, such as [0.0, 0.1]")
         if self.references and (len(self.files) > 1 or self.format not in ("", "text")):
             raise GecError(f"corpus {self.name}: reference files go with one plain text file of sources")
 
@@ -64,10 +68,11 @@ def catalogue_section(name: str) -> dict[str, dict[str, Any]]:
 
 
 def catalogue() -> dict[str, CorpusSpec]:
-    specs = {}
+    specs: dict[str, CorpusSpec] = {}
     for name, entry in catalogue_section("corpora").items():
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
-        specs[name] = CorpusSpec(name, **fields)
+        whole = specs.get(fields.pop("part_of", ""))
+        specs[name] = replace(whole, name=name, **fields) if whole else CorpusSpec(name, **fields)
     return specs
 
 
@@ -103,16 +108,39 @@ def corpus_digest(spec: CorpusSpec) -> str:
     formats = [_format(spec, path) for path in _located(spec, spec.files)]
     reading = [READERS_VERSION, formats, len(spec.references), spec.raw, spec.tokenisation]
     digests = [file_digest(path) for path in corpus_paths(spec)]
+    reading += [spec.part] if spec.part != WHOLE else []
     return hashlib.sha256(json.dumps([reading, digests]).encode()).hexdigest()
 
 
 def load_corpus(spec: CorpusSpec) -> list[Example]:
     examples = list(stream_corpus(spec))
-    return with_documents(examples, _located(spec, spec.essays)) if spec.essays else examples
+    if not examples:
+        raise GecError(f"corpus {spec.name}: no sentence falls in its part {list(spec.part)}; widen it")
+    return examples
 
 
 def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
     """In constant memory for TSV and JSON Lines; other formats are held a file at a time."""
+    examples: Iterable[Example] = _all_examples(spec)
+    if spec.essays:
+        examples = with_documents(list(examples), _located(spec, spec.essays))
+    low, high = spec.part
+    return (example for example in examples if spec.part == WHOLE or low <= place(example) < high)
+
+
+def place(example: Example) -> float:
+    """A fixed random number in [0, 1) that a document's sentences share, as do copies of a lone sentence."""
+    name = example.source if example.document is None else example.document
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6], "big") / 2**48
+
+
+def share_sentences(first: CorpusSpec, second: CorpusSpec) -> bool:
+    """Whether two corpora draw on the same part of the same file."""
+    paths = [{path.resolve() for path in _located(spec, spec.files)} for spec in (first, second)]
+    return bool(paths[0] & paths[1]) and first.part[0] < second.part[1] and second.part[0] < first.part[1]
+
+
+def _all_examples(spec: CorpusSpec) -> Iterator[Example]:
     require_corpora([spec])
     for path in _located(spec, spec.files):
         file_format = _format(spec, path)

@@ -99,3 +99,11 @@ def test_write_and_improve_has_its_published_essays(corpora_dir):
 
 def test_fce_essays_give_about_the_official_sentences(corpora_dir):
     assert len(load_corpus(catalogue()["fce.test"])) == pytest.approx(2695, rel=0.025)
+
+
+def test_parts_of_a_corpus_share_no_essay_and_make_up_the_whole(corpora_dir):
+    specs = catalogue()
+    parts = [load_corpus(specs[name]) for name in ("wi.held-out", "wi.first", "wi.second")]
+    essays = [{example.document for example in part} for part in parts]
+    assert sum(map(len, parts)) == 34_308 and sum(map(len, essays)) == len(set.union(*essays)) == 3000
+    assert len({corpus_digest(specs[name]) for name in ("wi.train", "wi.first", "wi.second")}) == 3
