@@ -2,7 +2,7 @@
 
 import importlib.util
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,11 @@ class Profile:
     baselines: Baselines = Baselines()
     systems: tuple[System, ...] = ()  # the profile's own, beside the built-in methods
     dev: str = ""
+    devs: dict[str, str] = field(default_factory=dict, hash=False)  # test set -> a dev set of its own
     tests: tuple[str, ...] = ()
+    extra_tests: tuple[str, ...] = ()  # scored for the first seed alone
+    submissions: tuple[str, ...] = ()  # blind test sets: corrected, but not scored
+    ensembles: tuple[str, ...] = ()  # systems whose seeds also decode together
     corpora: tuple[CorpusSpec, ...] = ()  # the profile's own, beside the built-in catalogue
 
     def spec(self, name: str) -> CorpusSpec:
@@ -53,8 +57,17 @@ class Profile:
         return list(dict.fromkeys(name for stage in (*self.base, self.finetune) for name in stage.corpora))
 
     @property
+    def dev_corpora(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.dev, *self.devs.values()])))
+
+    @property
     def used_corpora(self) -> list[str]:
-        return list(dict.fromkeys([*self.training_corpora, *filter(None, [self.dev]), *self.tests]))
+        held_out = [*self.dev_corpora, *self.tests, *self.extra_tests, *self.submissions]
+        return list(dict.fromkeys([*self.training_corpora, *held_out]))
+
+    def dev_for(self, test: str) -> str:
+        """The dev set of the models that are scored on this test set."""
+        return self.devs.get(test, self.dev)
 
     def for_system(self, system: str) -> tuple[str, "Profile"]:
         """The method behind a system's name, and the settings that it runs with."""
@@ -83,13 +96,19 @@ def check_profile(profile: Profile) -> None:
             raise GecError(f"profile {profile.name}: a training stage names no `corpora`")
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
+    scored = [*profile.tests, *profile.extra_tests]
+    reported = [*scored, *profile.submissions]
+    if strangers := [test for test in profile.devs if test not in reported]:
+        raise GecError(f"profile {profile.name}: " + unknown("test set in [devs]:", strangers[0], reported))
+    for system in profile.ensembles:
+        profile.for_system(system)
     require_corpora(map(profile.spec, profile.used_corpora))
-    for name, test in product(filter(None, [*profile.training_corpora, profile.dev]), profile.tests):
-        if share_sentences(profile.spec(name), profile.spec(test)):
+    # The paper tunes on BEA dev for BEA test, so a test set's own dev set may be another's test set.
+    learnt = [*product(profile.training_corpora, reported), *((profile.dev_for(t), t) for t in reported)]
+    for name, test in learnt:
+        if name and share_sentences(profile.spec(name), profile.spec(test)):
             raise GecError(f"profile {profile.name}: models learn from {name}, so {test} cannot be reported")
-    if profile.augmentation.alignment == "errant" or any(
-        profile.spec(t).metric == "errant" for t in profile.tests
-    ):
+    if profile.augmentation.alignment == "errant" or any(profile.spec(t).metric == "errant" for t in scored):
         require_spacy_model()
     if profile.model.backend == "fairseq" and not importlib.util.find_spec("fairseq"):
         raise GecError(f"profile {profile.name} needs fairseq, which `./run` installs where it finds conda")

@@ -38,6 +38,13 @@ def _convert(hint: Any, value: Any, key: str) -> Any:
     if get_origin(hint) is tuple:
         items = value if isinstance(value, list) else [value]
         return tuple(_convert(get_args(hint)[0], item, key) for item in items)
+    if get_origin(hint) is dict:
+        if not isinstance(value, dict):
+            raise GecError(f"{key} must be a table, such as [{key}]")
+        for name, item in value.items():
+            if isinstance(item, dict) and item:  # TOML reads the dot of an unquoted key as a table
+                raise GecError(f'in [{key}], write the name in quotes: "{name}.{next(iter(item))}"')
+        return {name: _convert(get_args(hint)[1], item, f"{key}.{name}") for name, item in value.items()}
     if get_origin(hint) is Literal:
         if value not in get_args(hint):
             raise GecError(unknown(f"value of {key}:", str(value), get_args(hint)))

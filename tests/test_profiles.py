@@ -88,6 +88,28 @@ def test_a_set_that_models_learn_from_is_never_reported():
             check_profile(replace(load_profile("demo"), tests=(leak,)))
 
 
+def test_a_test_set_may_have_a_dev_set_of_its_own(tmp_path):
+    text = 'extends = "smoke"\nextra_tests = ["sample.dev"]\n[devs]\n"sample.dev" = "sample.test"\n'
+    profile = load_profile(written(tmp_path, text))
+    assert (profile.dev_for("sample.dev"), profile.dev_for("sample.test")) == ("sample.test", "sample.dev")
+    check_profile(profile)
+    with pytest.raises(GecError, match="so sample.test cannot be reported"):
+        check_profile(replace(profile, devs={**profile.devs, "sample.test": "sample.test"}))
+    with pytest.raises(GecError, match="did you mean 'sample.test'"):
+        check_profile(replace(profile, devs={"sample.tset": "sample.dev"}))
+    with pytest.raises(GecError, match='in quotes: "sample.test"'):
+        load_profile(written(tmp_path, '[devs]\nsample.test = "sample.dev"'))
+
+
+@pytest.mark.parametrize("key", ["extra_tests", "submissions"])
+def test_further_test_sets_are_checked_like_the_first(key, tmp_path, monkeypatch):
+    monkeypatch.setenv("GEC_EB_DATA", str(tmp_path))
+    with pytest.raises(GecError, match="so sample.train cannot be reported"):
+        check_profile(replace(load_profile("smoke"), **{key: ("sample.train",)}))
+    with pytest.raises(GecError, match="corpus bea.test is missing"):
+        check_profile(replace(load_profile("smoke"), **{key: ("bea.test",)}))
+
+
 def test_the_released_preset_changes_one_system_alone():
     demo = load_profile("demo")
     method, released = demo.for_system("dm-released")
