@@ -25,6 +25,7 @@ class TestSet:
     metric: str
     lengths: list[int]
     n_edits: list[int]
+    dev: str = ""  # the label of the dev set of the models that are scored on it
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,13 @@ class Results:
     test_sets: dict[str, TestSet] = field(default_factory=dict)
     # By test set, system and seed. The stage-2 model is the system "base", with seed 0.
     scores: dict[tuple[str, str, int], Score] = field(default_factory=dict)
-    # By "train", "bs-1", "bs-2" and so on.
+    # By "train", "bs-1", "bs-2" and so on; "rn-sent" is what that method read, summed over seeds.
     density: dict[str, Density] = field(default_factory=dict)
     win_ratios: list[WinRatio] = field(default_factory=list)
     # By system and seed.
     histories: dict[tuple[str, int], History] = field(default_factory=dict)
+    # What tables call a profile's own systems.
+    labels: dict[str, str] = field(default_factory=dict)
 
     def save(self, folder: Path | str) -> None:
         """Replaces the results in `folder` as a whole, and only once the new ones are all written."""
@@ -145,6 +148,7 @@ def _write(results: Results, folder: Path) -> None:
         "profile": results.profile,
         "notice": results.notice,
         "record": results.record,
+        "labels": results.labels,
         "test_sets": test_sets,
         "scores": scores,
         "density": {name: asdict(density) for name, density in results.density.items()},
@@ -160,6 +164,7 @@ def _read(folder: Path) -> Results:
         profile=index["profile"],
         notice=index["notice"],
         record=index["record"],
+        labels=index.get("labels", {}),
         test_sets={
             name: TestSet(**read_json(folder / file, FORMAT)) for name, file in index["test_sets"].items()
         },

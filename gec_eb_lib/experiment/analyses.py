@@ -1,7 +1,6 @@
 """The numbers behind Table 5 (error density) and Table 7 (win ratio)."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from gec_eb_lib.models.likelihood import token_log_probs
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.progress import progress
 from gec_eb_lib.results import Density, WinRatio
+from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Example, tokens
 
 BATCH_TOKENS = 1024
@@ -32,8 +32,7 @@ def count_edits(example: Example) -> int:
     """For Figure 3: the first annotator's edits or, in a corpus of plain pairs, runs of changed words."""
     if example.edits:
         return sum(edit.kind != "UNK" for edit in example.edits[min(example.edits)])
-    steps = Levenshtein.opcodes(tokens(example.source), tokens(example.target))
-    return sum(changed for changed, _ in groupby(step.tag != "equal" for step in steps))
+    return len(word_edits(example.source, example.target))
 
 
 def noisy_inputs(space: Workspace) -> Artifact:

@@ -2,9 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-
-from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.progress import progress
@@ -13,6 +10,7 @@ from gec_eb_lib.scoring.checks import check_sizes, warn_if_suspect
 from gec_eb_lib.scoring.counts import Row
 from gec_eb_lib.scoring.errant_edits import Pair
 from gec_eb_lib.scoring.scores import METRICS, Score, Signature, TypedRows, short_digest
+from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Edit, Example, tokens
 from gec_eb_lib.text.tokenisation import retokenise
 
@@ -130,20 +128,9 @@ def _gold_edits(metric: str, gold: Sequence[Example], annotated: bool) -> tuple[
         ]
     pairs = [[_pair(example, reference) for reference in example.references] for example in gold]
     if metric == "m2":
-        return "aligned", [[_word_edits(*pair) for pair in own] for own in pairs]
+        return "aligned", [[tuple(word_edits(*map(" ".join, pair))) for pair in own] for own in pairs]
     edits = errant_edits.extract_edits(pair for own in pairs for pair in own)
     return "extracted", [[edits[pair] for pair in own] for own in pairs]
-
-
-def _word_edits(source: Sequence[str], reference: Sequence[str]) -> tuple[Edit, ...]:
-    """One edit for each run of changes in a Levenshtein alignment of the words, in any language."""
-    edits = []
-    for changed, group in groupby(Levenshtein.opcodes(source, reference), lambda step: step.tag != "equal"):
-        if changed:
-            run = list(group)
-            correction = " ".join(reference[run[0].dest_start : run[-1].dest_end])
-            edits.append(Edit(run[0].src_start, run[-1].src_end, (correction,)))
-    return tuple(edits)
 
 
 def _digest(gold: Sequence[Example], edits: GoldEdits) -> str:
