@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from gec_eb_lib import processes
-from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.hardware import explaining_memory
 from gec_eb_lib.models.batches import by_length
 from gec_eb_lib.models.model import Model
@@ -18,13 +18,21 @@ BEST_ONLY_MARGIN = 2.5
 
 
 def decode(
-    model: Model, sentences: Sequence[str], beam: int, best_only: bool = False, label: str = "decoding"
+    model: Model | Sequence[Model],
+    sentences: Sequence[str],
+    beam: int,
+    best_only: bool = False,
+    label: str = "decoding",
 ) -> list[list[tuple[str, float]]]:
     """Each sentence's (output, mean token log-probability) pairs, best first.
 
     `best_only` is faster, and leaves out hypotheses far behind the best. A blank sentence, or one
-    too long for the model, is its own only output.
+    too long for the model, is its own only output. Several models are an ensemble.
     """
+    members = [model] if isinstance(model, Model) else list(model)
+    model = members[0]
+    if any(_symbols(member) != _symbols(model) for member in members[1:]):
+        raise GecError("the models of an ensemble must have the same vocabulary")
     sources = {sentence: model.vocabulary.encode(sentence) for sentence in sentences if sentence.strip()}
     fitting = [sentence for sentence, ids in sources.items() if len(ids) < model.max_length]
     if n_copied := len(sources) - len(fitting):
@@ -36,9 +44,14 @@ def decode(
     margin, found = BEST_ONLY_MARGIN if best_only else math.inf, {}
     with explaining_memory("lower `beam` or `n_candidates`"):
         for batch in progress(batches, label=label, unit="batch"):
-            results = beam_search(model, [sources[sentence] for sentence in batch], beam, margin)
+            results = beam_search(members, [sources[sentence] for sentence in batch], beam, margin)
             for sentence, hypotheses in zip(batch, results, strict=True):
                 found[sentence] = [(model.vocabulary.decode(h.ids, sentence), h.score) for h in hypotheses]
     for share in processes.from_all(found):
         found = found | share
     return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]
+
+
+def _symbols(model: Model) -> tuple[object, ...]:
+    vocabulary = model.vocabulary
+    return vocabulary.start, vocabulary.end, vocabulary.pieces(range(model.n_symbols))

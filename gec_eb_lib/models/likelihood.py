@@ -22,18 +22,19 @@ def weighted_loss(
     memory: Memory,
     targets: Sequence[Ids],
     inputs: Sequence[Sequence[Ids]],
-    weights: Sequence[float],
+    weights: Sequence[float] | Sequence[Sequence[float]],
     smoothing: Sequence[float],
     mask_pads: bool = True,
 ) -> Tensor:
     """The sum over sentences b and inputs k of weights[k] * l(x_b, inputs[b][k], targets[b]).
 
-    Inputs that share a prefix share its nodes, and such a node counts with the sum of their weights.
+    `weights` is (K,) or (B, K). Inputs that share a prefix share its nodes, and such a node counts with
+    the sum of their weights.
     """
     packed = model.decoder_inputs(inputs, mask_pads)
     # Label smoothing moves a share of each weight from the label to the uniform distribution.
-    shares = np.array([[w * (1 - s), w * s] for w, s in zip(weights, smoothing, strict=True)], np.float32)
-    of_cells = packed.is_token[..., None] * model.hardware.put(shares)[:, None]  # (B, K, T, 2)
+    shares = (np.array(weights)[..., None] * [[1 - s, s] for s in smoothing]).astype(np.float32)
+    of_cells = packed.is_token[..., None] * model.hardware.put(shares)[..., None, :]  # (B, K, T, 2)
     of_nodes = of_cells.new_zeros(len(packed.tokens), 2)
     of_nodes.index_add_(0, packed.layout.node_at.flatten(), of_cells.flatten(0, 2))
     on_uniform = of_nodes[:, 1] if any(smoothing) else None

@@ -56,6 +56,11 @@ class Model(ABC):
     def save(self, folder: Path) -> None:
         """Writes the back end's own format, with the vocabulary."""
 
+    @property
+    def n_symbols(self) -> int:
+        width = self.decoder.layers[-1].feed_forward.contract.out_features
+        return self.project(torch.zeros(0, width, device=self.hardware.device)).shape[-1]
+
     @contextmanager
     def dropping(self, rate: float) -> Iterator[None]:
         before, self.dropout = self.dropout, self.dropout_at(rate)

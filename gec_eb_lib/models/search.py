@@ -6,7 +6,7 @@ sentence is done once K have finished; hypotheses rank by log-probability divide
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -33,15 +33,24 @@ def length_limit(model: Model, source: Ids) -> int:
 
 @torch.no_grad()
 def beam_search(
-    model: Model, sources: Sequence[Ids], beam: int, margin: float = math.inf
+    model: Model | Sequence[Model],
+    sources: Sequence[Ids],
+    beam: int,
+    margin: float = math.inf,
+    lengths: Sequence[int] | None = None,
+    noise: Callable[[Tensor], Tensor] | None = None,
 ) -> list[list[Hypothesis]]:
     """Each source's hypotheses, best first.
 
     With a finite `margin`, a beam that trails the leader by more log-probability than that is given
     up. That is for finding the best hypothesis alone: the list then holds only its close rivals.
+    `lengths` fixes each output's length, end symbol included, and `noise` changes each step's
+    log-probabilities. Several models are an ensemble, which averages their probabilities.
     """
+    members = [model] if isinstance(model, Model) else model
+    model = members[0]
     device, end = model.hardware.device, model.vocabulary.end
-    limits = torch.tensor([length_limit(model, source) for source in sources], device=device)
+    limits = torch.tensor(lengths or [length_limit(model, source) for source in sources], device=device)
     finished: list[list[Hypothesis]] = [[] for _ in sources]
     sentences = torch.arange(len(sources), device=device)  # (B,): those still in the batch
     n_finished = torch.zeros_like(sentences)
@@ -51,12 +60,14 @@ def beam_search(
     parents = torch.zeros_like(prefixes[..., 0])
 
     # One autocast block for all steps, so that the weights are cast once.
-    with model.hardware.autocast(), model.dropping(0.0):
-        stepper = Stepper(model, sources, beam, int(limits.max()))
+    with model.hardware.autocast():
+        steppers = [Stepper(member, sources, beam, int(limits.max())) for member in members]
         for length in range(1, int(limits.max()) + 1):
             is_live = totals > -torch.inf
-            log_probs = stepper.step(prefixes[..., -1], parents, is_live)
-            _constrain(log_probs, model, length, (limits == length)[:, None].expand_as(is_live)[is_live])
+            log_probs = _mean([stepper.step(prefixes[..., -1], parents, is_live) for stepper in steppers])
+            log_probs = noise(log_probs) if noise else log_probs
+            must_end = (limits == length)[:, None].expand_as(is_live)[is_live]
+            _constrain(log_probs, model, must_end, may_end_early=length > 1 and not lengths)
             totals, parents, symbols = _best_extensions(totals, is_live, log_probs, 2 * beam)
             rows = torch.arange(len(sentences), device=device)[:, None]
             prefixes = torch.cat([prefixes[rows, parents], symbols[..., None]], dim=-1)  # (B, 2K, length + 1)
@@ -80,7 +91,8 @@ def beam_search(
             if len(busy) == 0:
                 break
             if len(busy) < MIN_BUSY_SHARE * len(sentences):
-                stepper.keep(busy)
+                for stepper in steppers:
+                    stepper.keep(busy)
                 state = (sentences, limits, n_finished, best_finished, totals, parents, prefixes)
                 sentences, limits, n_finished, best_finished, totals, parents, prefixes = (
                     s[busy] for s in state
@@ -88,12 +100,19 @@ def beam_search(
     return [sorted(hypotheses, key=lambda h: -h.score)[:beam] for hypotheses in finished]
 
 
-def _constrain(log_probs: Tensor, model: Model, length: int, must_end: Tensor) -> None:
+def _mean(log_probs: Sequence[Tensor]) -> Tensor:
+    """The logarithm of the mean probability."""
+    if len(log_probs) == 1:
+        return log_probs[0]
+    return torch.stack(list(log_probs)).logsumexp(0) - math.log(len(log_probs))
+
+
+def _constrain(log_probs: Tensor, model: Model, must_end: Tensor, may_end_early: bool) -> None:
     """No pad, no empty output, and nothing but the end symbol at the length limit."""
     end = model.vocabulary.end
     log_probs[:, model.vocabulary.pad] = -torch.inf
-    if length == 1:
-        log_probs[:, end] = -torch.inf
+    if not may_end_early:
+        log_probs[:, end].masked_fill_(~must_end, -torch.inf)
     rows = must_end.nonzero().squeeze(1)
     log_probs[rows, :end] = -torch.inf
     log_probs[rows, end + 1 :] = -torch.inf

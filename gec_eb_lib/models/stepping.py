@@ -39,7 +39,8 @@ class Stepper:
 
     def __init__(self, model: Model, sources: Sequence[Ids], beam: int, max_steps: int) -> None:
         self.model, self.beam, self.n_steps, self.n_used = model, beam, 0, 0
-        memory = model.encode(sources)
+        with model.dropping(0.0):
+            memory = model.encode(sources)
         self.sources = [(keys.contiguous(), values.contiguous()) for keys, values in memory.layers]
         self.source_mask = memory.mask
         self.caches = [Cache() for _ in model.decoder.layers]

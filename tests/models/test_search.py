@@ -3,7 +3,7 @@ import functools
 import pytest
 import torch
 
-from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.search import beam_search, length_limit, top_symbols
@@ -110,3 +110,25 @@ def test_no_line_vanishes():
         "",
         decode(model, [lines[3]], 3)[0][0][0],
     ]
+
+
+def test_an_ensemble_averages_probabilities():
+    (first, sources), (second, _) = half_trained("t5"), half_trained("t5", n_updates=150)
+    for source, row in zip(sources, beam_search([first, second], sources, 3), strict=True):
+        for ids, score in ((h.ids, h.score) for h in row):
+            mean = sum(native_logits(model, source, ids).softmax(-1) for model in (first, second)) / 2
+            assert score == pytest.approx(mean[range(len(ids)), ids].log().mean().item(), abs=1e-4)
+
+
+def test_models_with_different_vocabularies_are_no_ensemble():
+    with pytest.raises(GecError, match="same vocabulary"):
+        decode([tiny_model("t5"), tiny_model("bart")], SENTENCES, 2)
+
+
+def test_outputs_can_be_held_to_given_lengths():
+    model, sources = half_trained("bart")
+    lengths = [1, 40, 3, 7, 12]
+    for length, row in zip(lengths, beam_search(model, sources, 4, lengths=lengths), strict=True):
+        assert row and {(len(h.ids), h.ids.index(model.vocabulary.end)) for h in row} == {
+            (length, length - 1)
+        }
