@@ -71,3 +71,10 @@ class Reweighting:
 @dataclass(frozen=True)
 class Baselines:
     decay: float = bounded(100, 1)  # k of the gold input's share k / (k + e^(i / k)); paper, appendix A.1
+    # The i that the last update reaches, however long the run is. Table 8 fits 7 epochs of 46 updates.
+    decay_updates: int = bounded(7 * 46, 0)
+    beam: int = bounded(4, 1)  # of RN-Sent; OR-NMT's code
+    choice: Literal["edits", "bleu"] = "edits"  # among RN-Sent's candidates; paper. OR-NMT goes by BLEU
+    bridge_decay: float = bounded(1.0, 0.1)  # k of Ad-Bridge's alpha; ours
+    bridge_warmup: float = bounded(4.0, 0, 50)  # its w, in sevenths of the run; ours
+    bridge_similarity: float = bounded(0.75, 0, 1)  # its gamma; unconfirmed

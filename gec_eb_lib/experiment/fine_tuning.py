@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import (
     base_model,
     epochs_of,
@@ -16,16 +17,22 @@ from gec_eb_lib.experiment.base_model import (
 )
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.methods import METHODS
-from gec_eb_lib.methods.ce import Setup
+from gec_eb_lib.methods import METHODS, MethodEntry
+from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.fitting import fit_candidates
+from gec_eb_lib.methods.own import OwnMethod, find_method
+from gec_eb_lib.models.batches import Pair
 from gec_eb_lib.models.decoding import decode
-from gec_eb_lib.profiles import BASE
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.profiles import BASE, Profile
+from gec_eb_lib.settings import Stage
+from gec_eb_lib.systems import PARTS, method_entry
 
 
-def candidates(space: Workspace) -> Artifact:
-    """The n best outputs for each fine-tuning source, as text."""
-    stage, n, base = space.profile.finetune, space.profile.augmentation.n_candidates, base_model(space)
+def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
+    """The n best outputs for each fine-tuning source, as text. `profile` is one system's settings."""
+    profile = profile or space.profile
+    stage, n, base = profile.finetune, profile.augmentation.n_candidates, base_model(space)
 
     def make(folder: Path) -> None:
         sources = [example.source for example in space.examples(stage)]
@@ -36,14 +43,13 @@ def candidates(space: Workspace) -> Artifact:
     return space.artifact("candidates", 1, make, [base], collective=True, data=space.data_key(stage), n=n)
 
 
-def fitted_candidates(space: Workspace, alignment: str) -> Artifact:
+def fitted_candidates(space: Workspace, alignment: str, profile: Profile | None = None) -> Artifact:
     """The same as ids, each as long as its target."""
-    base, texts, n = base_model(space), candidates(space), space.profile.augmentation.n_candidates
+    profile = profile or space.profile
+    base, texts, n = base_model(space), candidates(space, profile), profile.augmentation.n_candidates
 
     def make(folder: Path) -> None:
-        rows = zip(
-            read_content(texts.folder)["candidates"], space.examples(space.profile.finetune), strict=True
-        )
+        rows = zip(read_content(texts.folder)["candidates"], space.examples(profile.finetune), strict=True)
         pairs = [(candidate, example.target) for row, example in rows for candidate in row]
         fitted = fit_candidates(pairs, open_model(space, base).vocabulary, alignment)
         write_content(folder, fitted=[fitted[i : i + n] for i in range(0, len(fitted), n)])
@@ -51,31 +57,65 @@ def fitted_candidates(space: Workspace, alignment: str) -> Artifact:
     return space.artifact("fitted", 1, make, [base, texts], alignment=alignment)
 
 
-def trained_model(space: Workspace, system: str, seed: int) -> Artifact:
+def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Artifact:
+    """`dev` takes the place of the profile's dev set, for a method that learns from one."""
     base = base_model(space)
     if system == BASE:
         return base
     name, profile = space.profile.for_system(system)
-    entry, stage = METHODS[name], profile.finetune
-    fitted = fitted_candidates(space, profile.augmentation.alignment) if entry.needs_candidates else None
+    entry, stage = method_entry(space.profile, system), profile.finetune
+    dev = dev or profile.dev or profile.dev_for(profile.tests[0])
+    own = None if name in METHODS else find_method(entry.location)
+    fitted = (
+        fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
+    )
 
     def make(folder: Path) -> None:
+        kind = _checked_class(own, entry, system) if own else pkgutil.resolve_name(entry.location)
         model = open_model(space, base)
-        pairs = to_pairs(model, space.examples(stage))
-        if fitted:
-            rows = zip(pairs, read_content(fitted.folder)["fitted"], strict=True)
-            pairs = [replace(pair, candidates=tuple(map(tuple, row))) for pair, row in rows]
-        batches = epochs_of(short_enough(pairs, model, stage), stage, seed)
-        dev = (
-            short_enough(to_pairs(model, space.corpus(profile.dev)), model, stage) if entry.needs_dev else []
-        )
-        setup = Setup(model, stage, len(batches), seed, profile.augmentation, profile.reweighting, dev)
-        train_and_save(pkgutil.resolve_name(entry.location)(setup), batches, f"{system}, seed {seed}", folder)
+        batches = epochs_of(_training_pairs(space, model, stage, fitted), stage, seed)
+        held_out = short_enough(to_pairs(model, space.corpus(dev)), model, stage) if entry.needs_dev else []
+        options = profile.augmentation, profile.reweighting, held_out, profile.baselines
+        method = kind(Setup(model, stage, len(batches), seed, *options))
+        train_and_save(method, batches, f"{system}, seed {seed}", folder)
 
+    # The system's name stays out of the key: systems with equal settings share their models.
     settings: dict[str, Any] = {"method": name, "seed": seed, **stage_key(space, stage)}
     if fitted:
         settings["augmentation"] = profile.augmentation
     if entry.needs_dev:
-        settings.update(reweighting=profile.reweighting, dev=space.digest(profile.dev))
+        settings.update(reweighting=profile.reweighting, dev=space.digest(dev))
+    if entry.baselines:
+        settings["baselines"] = {key: getattr(profile.baselines, key) for key in entry.baselines}
+    if own:  # it may read any setting
+        settings.update({part: getattr(profile, part) for part in PARTS if part != "finetune"})
+        settings.update(method=own.class_name, source=own.digest)
     needs = [base, fitted] if fitted else [base]
-    return space.artifact(name, 1, make, needs, collective=True, **settings)
+    return space.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
+
+
+def _training_pairs(space: Workspace, model: Model, stage: Stage, fitted: Artifact | None) -> list[Pair]:
+    pairs = to_pairs(model, space.examples(stage))
+    if fitted:
+        rows = zip(pairs, read_content(fitted.folder)["fitted"], strict=True)
+        pairs = [replace(pair, candidates=tuple(map(tuple, row))) for pair, row in rows]
+    return short_enough(pairs, model, stage)
+
+
+def _checked_class(own: OwnMethod, entry: MethodEntry, system: str) -> type[CrossEntropy]:
+    kind = own.load()
+    if not (isinstance(kind, type) and issubclass(kind, CrossEntropy)):
+        raise GecError(f"{own.path}: {own.class_name} must subclass gec_eb_lib.methods.ce.CrossEntropy")
+    for name, parent in METHODS.items():
+        if not issubclass(kind, pkgutil.resolve_name(parent.location)):
+            continue
+        if parent.needs_weights:
+            raise GecError(
+                f"{own.path}: {own.class_name} cannot build on {name}, whose weights it would lack"
+            )
+        if parent.needs_candidates > entry.needs_candidates or parent.needs_dev > entry.needs_dev:
+            needs = '"candidates", "dev"' if parent.needs_dev else '"candidates"'
+            raise GecError(
+                f"{own.class_name} builds on {name}: add `needs = [{needs}]` to [systems.{system}]"
+            )
+    return kind

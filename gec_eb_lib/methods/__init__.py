@@ -11,10 +11,20 @@ class MethodEntry(NamedTuple):
     cost: float  # roughly, in CE updates; only the estimate of the time left uses it
     needs_candidates: bool = False
     needs_dev: bool = False
+    needs_weights: bool = False  # RE-DP's, one for each candidate
+    baselines: tuple[str, ...] = ()  # the keys of [baselines] that it reads
 
 
+_HERE = "gec_eb_lib.methods."
+_DECAY = ("decay", "decay_updates")
+_BRIDGE = ("bridge_decay", "bridge_warmup", "bridge_similarity")
 METHODS = {
-    "ce": MethodEntry("gec_eb_lib.methods.ce:CrossEntropy", 1.0),
-    "da": MethodEntry("gec_eb_lib.methods.da:DataAugmentation", 2.3, needs_candidates=True),
-    "dm": MethodEntry("gec_eb_lib.methods.dm:DataManipulation", 7.0, needs_candidates=True, needs_dev=True),
+    "ce": MethodEntry(_HERE + "ce:CrossEntropy", 1.0),
+    "ss": MethodEntry(_HERE + "ss:ScheduledSampling", 1.2, baselines=_DECAY),
+    "rn-word": MethodEntry(_HERE + "rn_word:WordNoise", 1.2, baselines=_DECAY),
+    "rn-sent": MethodEntry(_HERE + "rn_sent:SentenceNoise", 1.3, baselines=(*_DECAY, "beam", "choice")),
+    "ad-bridge": MethodEntry(_HERE + "ad_bridge:AdaptiveBridge", 1.2, baselines=_BRIDGE),
+    "da": MethodEntry(_HERE + "da:DataAugmentation", 2.3, needs_candidates=True),
+    "re-dp": MethodEntry(_HERE + "re_dp:DeltaWeighting", 3.5, needs_candidates=True, needs_weights=True),
+    "dm": MethodEntry(_HERE + "dm:DataManipulation", 7.0, needs_candidates=True, needs_dev=True),
 }

@@ -11,7 +11,7 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.batches import Batch, Pair
 from gec_eb_lib.models.likelihood import weighted_loss
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.settings import Augmentation, Reweighting, Stage
+from gec_eb_lib.settings import Augmentation, Baselines, Reweighting, Stage
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Setup:
     augmentation: Augmentation = Augmentation()
     reweighting: Reweighting = Reweighting()
     dev: Sequence[Pair] = ()
+    baselines: Baselines = Baselines()
 
 
 class CrossEntropy:
