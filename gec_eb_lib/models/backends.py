@@ -1,18 +1,23 @@
 """Finds a back end, and imports it only then: fairseq may well be absent."""
 
-import importlib
+import importlib.util
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
 
 import torch
 
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.models.locating import backend_of
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.settings import ModelSettings
 
 
 def _backend(name: str) -> ModuleType:
+    if name == "fairseq" and not importlib.util.find_spec("fairseq"):
+        raise GecError("this model needs fairseq, which `./run` installs where it finds conda")
     # Importing fairseq calls logging.basicConfig, which would make every package chatter.
     # That call does nothing while the root logger has a handler.
     placeholder = logging.NullHandler()
@@ -24,8 +29,12 @@ def _backend(name: str) -> ModuleType:
 
 
 def load_model(backend: str, name: str, hardware: Hardware) -> Model:
-    """`name` is a folder or, for transformers, a hub name."""
     return _backend(backend).load(name, hardware)
+
+
+def open_any(name_or_folder: str | Path, hardware: Hardware) -> Model:
+    """A hub name, a folder of either back end, or a fairseq checkpoint."""
+    return load_model(backend_of(name_or_folder), str(name_or_folder), hardware)
 
 
 def create_model(

@@ -1,0 +1,118 @@
+"""What a model's name stands for: a fairseq checkpoint, a transformers folder or a hub model. No torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gec_eb_lib.errors import GecError
+
+CHECKPOINT = "checkpoint.pt"
+PREFERRED_CHECKPOINTS = (CHECKPOINT, "model.pt", "checkpoint_best.pt", "checkpoint_last.pt")
+
+
+@dataclass(frozen=True)
+class FairseqFiles:
+    checkpoint: Path
+    dictionaries: tuple[Path, ...]
+    bpe: Path | None
+
+
+def backend_of(name: str | Path) -> str:
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return "fairseq" if any(path.glob("*.pt")) and not (path / "config.json").exists() else "transformers"
+    if path.suffix == ".pt":
+        return "fairseq"
+    if path.exists():
+        raise GecError(f"{path} is no model: name a transformers model's folder, or a fairseq .pt file")
+    return "transformers"
+
+
+def model_files(name: str) -> list[Path]:
+    """The files whose content is the model; none for a hub name."""
+    if backend_of(name) == "transformers":
+        return [path for path in sorted(Path(name).expanduser().glob("[!.]*")) if path.is_file()]
+    files = fairseq_files(name)
+    return [files.checkpoint, *files.dictionaries, *filter(None, [files.bpe])]
+
+
+def fairseq_files(name: str | Path) -> FairseqFiles:
+    """A checkpoint, or a folder's best one, with the dictionaries and the BPE that lie beside it."""
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise GecError(f"{path}: no such file or folder")
+    checkpoint = _checkpoint_in(path) if path.is_dir() else path
+    folder = checkpoint.parent
+    bpes = [file for file in sorted(folder.glob("[!.]*")) if file.is_file() and _is_bpe(file)]
+    dictionaries = tuple(file for file in sorted(folder.glob("dict.*txt")) if file not in bpes)
+    if not dictionaries:
+        raise GecError(
+            f"{checkpoint} has no dictionary beside it: "
+            "copy the dict.*.txt files there from the folder that fairseq-preprocess wrote"
+        )
+    if len(bpes) > 1:
+        raise GecError(f"{folder} holds several BPE files, {_listed(bpes)}: keep only the model's own there")
+    return FairseqFiles(checkpoint, dictionaries, bpes[0] if bpes else None)
+
+
+def cached_config(name: str) -> Path | None:
+    """A transformers model's config.json, if it is on this machine."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder / "config.json" if (folder / "config.json").is_file() else None
+    try:
+        found = try_to_load_from_cache(name, "config.json")
+    except ValueError:  # no hub name
+        return None
+    return Path(found) if isinstance(found, str) else None
+
+
+def require_model(name: str) -> None:
+    if backend_of(name) == "fairseq":
+        fairseq_files(name)
+    elif not cached_config(name):
+        require_download(name)
+
+
+def require_download(name: str) -> None:
+    """One question to the hub. Left to itself, transformers would try again and again, file by file."""
+    from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
+
+    if Path(name).expanduser().is_dir():
+        raise GecError(f"cannot load the model {name}: the folder has neither config.json nor a .pt file")
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    except errors.HFValidationError as error:
+        raise GecError(f"cannot load the model {name}: there is no such folder") from error
+    except errors.HfHubHTTPError as error:
+        raise GecError(
+            f"cannot load the model {name}: there is no such folder, and the hub answers "
+            f"{error.response.status_code}. Check the name; a private model needs `hf auth login`"
+        ) from error
+    except Exception as error:  # the classes are those of whichever HTTP client the hub's library uses
+        cause = (
+            "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else f"{constants.ENDPOINT} is not reachable"
+        )
+        raise GecError(
+            f"cannot load the model {name}: it is not on this machine, and {cause}. "
+            "Run once with a connection, or name a folder that holds the model"
+        ) from error
+
+
+def _checkpoint_in(folder: Path) -> Path:
+    found = sorted(folder.glob("[!.]*.pt"))
+    preferred = [folder / name for name in PREFERRED_CHECKPOINTS if folder / name in found]
+    if not preferred and len(found) != 1:
+        raise GecError(f"{folder} holds {_listed(found) or 'no .pt file'}: name one fairseq checkpoint")
+    return (preferred or found)[0]
+
+
+def _is_bpe(path: Path) -> bool:
+    if path.suffix in (".model", ".codes", ".code") or path.name in ("code", "codes", "bpecodes"):
+        return True
+    with path.open("rb") as stream:
+        return b"#version:" in stream.read(12)  # how subword-nmt's codes start
+
+
+def _listed(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths)
