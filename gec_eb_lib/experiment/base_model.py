@@ -12,8 +12,9 @@ from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.cache import Artifact, digest_of, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
-from gec_eb_lib.models.backends import create_model, load_model
+from gec_eb_lib.models.backends import create_model, open_any
 from gec_eb_lib.models.batches import Batch, Pair, shuffled_batches
+from gec_eb_lib.models.locating import backend_of, model_files
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example
@@ -25,14 +26,14 @@ STREAM_WINDOW = 100_000  # pairs that a streamed stage holds, sorts and shuffles
 
 
 def open_model(space: Workspace, trained: Artifact) -> Model:
-    return load_model(space.profile.model.backend, str(trained.folder), space.hardware)
+    return open_any(trained.folder, space.hardware)
 
 
 def initial_model(space: Workspace) -> Artifact:
     settings, stages = space.profile.model, (*space.profile.base, space.profile.finetune)
 
     def copy(folder: Path) -> None:
-        load_model(settings.backend, settings.name, space.hardware).save(folder)
+        open_any(settings.name, space.hardware).save(folder)
 
     def create(folder: Path) -> None:
         seen = (next(space.windows(s, STREAM_WINDOW)) if s.stream else space.examples(s) for s in stages)
@@ -41,8 +42,8 @@ def initial_model(space: Workspace) -> Artifact:
 
     if not settings.name:
         return space.artifact("initial", 1, create, model=settings, data=[space.data_key(s) for s in stages])
-    files = [digest_of(path) for path in sorted(Path(settings.name).glob("[!.]*")) if path.is_file()]
-    return space.artifact("initial", 1, copy, backend=settings.backend, source=files or settings.name)
+    source = [digest_of(path) for path in model_files(settings.name)] or settings.name
+    return space.artifact("initial", 1, copy, backend=backend_of(settings.name), source=source)
 
 
 def base_stages(space: Workspace) -> list[Artifact]:

@@ -1,16 +1,12 @@
 """fairseq's Transformer with a shared BPE vocabulary, in a folder that stock fairseq also reads."""
 
 import argparse
-import io
-import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import sentencepiece
 import torch
-from fairseq.data import Dictionary
 from fairseq.models import ARCH_CONFIG_REGISTRY
 from fairseq.models.transformer import TransformerModel
 from torch import Tensor
@@ -18,49 +14,38 @@ from torch.nn import functional
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.models.fairseq_checkpoint import SYMBOLS_KEY, read_checkpoint
+from gec_eb_lib.models.fairseq_vocabulary import FairseqVocabulary, symbols_digest, train_vocabulary
 from gec_eb_lib.models.layers import Dropout, Stack, fairseq_style_layer
+from gec_eb_lib.models.locating import CHECKPOINT, fairseq_files
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.sizes import SHAPES
-from gec_eb_lib.models.vocabulary import Ids, Vocabulary
 from gec_eb_lib.settings import ModelSettings
 
-CHECKPOINT, BPE = "checkpoint.pt", "sentencepiece.model"
-DICTIONARIES = ("dict.source.txt", "dict.target.txt")
 MAX_POSITIONS = 1024
-
-
-class FairseqVocabulary(Vocabulary):
-    def __init__(self, bpe: bytes, dictionary: Any) -> None:
-        super().__init__(pad=dictionary.pad(), start=dictionary.eos(), end=dictionary.eos())
-        self.bpe = sentencepiece.SentencePieceProcessor(model_proto=bpe)
-        self.dictionary = dictionary
-
-    def spell(self, word: str, is_first: bool) -> Ids:
-        return tuple(self.dictionary.index(piece) for piece in self.bpe.encode(word, out_type=str))
-
-    def join(self, ids: Sequence[int]) -> str:
-        return "".join(self.pieces(ids)).replace("\u2581", " ")
-
-    def pieces(self, ids: Sequence[int]) -> list[str]:
-        return [self.dictionary[i] for i in ids]
-
-    def save(self, folder: Path) -> None:
-        (folder / BPE).write_bytes(self.bpe.serialized_model_proto())
-        for name in DICTIONARIES:
-            self.dictionary.save(str(folder / name))
 
 
 class FairseqTransformer(Model):
     module: Any
+    vocabulary: FairseqVocabulary
     keeps_best_finished = False
 
-    def __init__(self, options: dict[str, Any], vocabulary: FairseqVocabulary, hardware: Hardware) -> None:
+    def __init__(
+        self,
+        options: dict[str, Any],
+        vocabulary: FairseqVocabulary,
+        hardware: Hardware,
+        weights: dict[str, Tensor] | None = None,
+    ) -> None:
         arguments = argparse.Namespace(**options)
         ARCH_CONFIG_REGISTRY["transformer"](arguments)
         task = SimpleNamespace(
             source_dictionary=vocabulary.dictionary, target_dictionary=vocabulary.dictionary
         )
-        super().__init__(TransformerModel.build_model(arguments, task), vocabulary, hardware)
+        module = TransformerModel.build_model(arguments, task)
+        if weights:  # before the stacks are listed, since loading an old checkpoint drops a norm
+            module.load_state_dict(weights)
+        super().__init__(module, vocabulary, hardware)
         self.options = options
         self.encoder, self.decoder = self._stack(self.module.encoder), self._stack(self.module.decoder)
         self.max_length = min(*self.module.max_positions(), MAX_POSITIONS)
@@ -81,8 +66,10 @@ class FairseqTransformer(Model):
             "cfg": {"model": {**self.options, "_name": "transformer"}, "task": task},
             "optimizer_history": [history],
             "extra_state": {"train_iterator": None},
+            SYMBOLS_KEY: symbols_digest(self.vocabulary.dictionary),
         }
-        torch.save(checkpoint, folder / CHECKPOINT)
+        with (folder / CHECKPOINT).open("wb") as stream:  # so that a full disk is reported as one
+            torch.save(checkpoint, stream)
         self.vocabulary.save(folder)
 
     def _stack(self, stack: Any) -> Stack:
@@ -101,28 +88,15 @@ class FairseqTransformer(Model):
 
 
 def load(name: str, hardware: Hardware) -> Model:
-    folder = Path(name)
-    for needed in (CHECKPOINT, DICTIONARIES[1], BPE):
-        if not (folder / needed).is_file():
-            raise GecError(f"{folder / needed} is missing: a fairseq model is a folder that holds it")
+    files = fairseq_files(name)
+    checkpoint = read_checkpoint(files)
     try:
-        with torch.serialization.safe_globals([argparse.Namespace]):  # fairseq-train stores its options so
-            checkpoint = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
-        cause = "it is damaged, or holds objects other than tensors and options, which could run code"
-        raise GecError(f"{folder / CHECKPOINT} was not loaded: {cause}") from error
-    dictionary = Dictionary.load(str(folder / DICTIONARIES[1]))
-    n_rows = len(checkpoint["model"]["decoder.embed_tokens.weight"])
-    if n_rows != len(dictionary):
-        raise GecError(
-            f"{folder / CHECKPOINT} has {n_rows} embedding rows, "
-            f"but {folder / DICTIONARIES[1]} makes {len(dictionary)} symbols"
-        )
-    options = checkpoint["cfg"]["model"]
-    options = vars(options) if isinstance(options, argparse.Namespace) else options
-    model = FairseqTransformer(options, FairseqVocabulary((folder / BPE).read_bytes(), dictionary), hardware)
-    model.module.load_state_dict(checkpoint["model"])
-    return model
+        return FairseqTransformer(checkpoint.options, checkpoint.vocabulary, hardware, checkpoint.weights)
+    except RuntimeError as error:
+        if "state_dict" not in str(error):
+            raise
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise GecError(f"{files.checkpoint} is not fairseq's plain Transformer. {cause}") from error
 
 
 def create(settings: ModelSettings, sentences: Iterable[str], hardware: Hardware) -> Model:
@@ -136,26 +110,4 @@ def create(settings: ModelSettings, sentences: Iterable[str], hardware: Hardware
     }
     options = {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in sides.items()}
     options.update(max_source_positions=MAX_POSITIONS, max_target_positions=MAX_POSITIONS)
-    return FairseqTransformer(options, _train_vocabulary(sentences, settings.vocabulary_size), hardware)
-
-
-def _train_vocabulary(sentences: Iterable[str], size: int) -> FairseqVocabulary:
-    written = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(sentences),
-        model_writer=written,
-        model_type="bpe",
-        vocab_size=size,
-        hard_vocab_limit=False,
-        character_coverage=0.99999,
-        normalization_rule_name="identity",  # a corrector must not change characters on its own
-        bos_id=0,
-        pad_id=1,
-        eos_id=2,
-        unk_id=3,
-        minloglevel=2,
-    )
-    bpe, dictionary = sentencepiece.SentencePieceProcessor(model_proto=written.getvalue()), Dictionary()
-    for i in range(len(dictionary), bpe.get_piece_size()):
-        dictionary.add_symbol(bpe.id_to_piece(i))
-    return FairseqVocabulary(written.getvalue(), dictionary)
+    return FairseqTransformer(options, train_vocabulary(sentences, settings.vocabulary_size), hardware)

@@ -1,6 +1,7 @@
 """T5 and BART from transformers."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch.nn import functional
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.models.layers import Attention, Dropout, FeedForward, Layer, Stack, fairseq_style_layer
+from gec_eb_lib.models.locating import cached_config, require_download
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.sizes import SHAPES
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
@@ -53,6 +55,14 @@ class HubModel(Model):
     keeps_best_finished = True
 
     def save(self, folder: Path) -> None:
+        # A hub model's own generation settings, such as a ban on repeated trigrams, would forbid copying.
+        self.module.generation_config = transformers.GenerationConfig(
+            pad_token_id=self.vocabulary.pad,
+            eos_token_id=self.vocabulary.end,
+            decoder_start_token_id=self.vocabulary.start,
+            suppress_tokens=[self.vocabulary.pad],
+            max_length=self.max_length,  # by default, generate() stops after 20 tokens
+        )
         self.module.save_pretrained(folder)
         self.vocabulary.save(folder)
 
@@ -66,7 +76,8 @@ class T5(HubModel):
 
     def project(self, states: Tensor) -> Tensor:
         config = self.module.config
-        return self.module.lm_head(states * config.d_model**-0.5 if config.scale_decoder_outputs else states)
+        is_scaled = getattr(config, "scale_decoder_outputs", False)  # mT5 never scales
+        return self.module.lm_head(states * config.d_model**-0.5 if is_scaled else states)
 
     def dropout_at(self, rate: float) -> Dropout:
         return Dropout(rate, inner=rate, final=rate)
@@ -121,24 +132,51 @@ FAMILIES = {"t5": T5, "mt5": T5, "bart": Bart}
 
 
 def load(name: str, hardware: Hardware) -> Model:
+    """What is on this machine is loaded without asking the hub, which may take long to answer."""
     transformers.logging.disable_progress_bar()
+    is_folder = Path(name).expanduser().is_dir()
     try:
-        config = transformers.AutoConfig.from_pretrained(name)
-        if config.model_type not in FAMILIES:
-            raise GecError(
-                f"{name} is a {config.model_type} model, but only T5 and BART models are supported"
-            )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        module = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype="float32")
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+        if cached_config(name):
+            with suppress(*() if is_folder else (OSError,)):  # a download may have been cut short
+                return _load(str(Path(name).expanduser()) if is_folder else name, hardware, is_local=True)
+        require_download(name)
+        return _load(name, hardware, is_local=False)
+    except GecError:
+        raise
+    except Exception as error:  # each of the parsers behind transformers has classes of its own
+        raise GecError(f"cannot load the model {name}: {' '.join(str(error).split())[:300]}") from error
+
+
+def _load(name: str, hardware: Hardware, is_local: bool) -> Model:
+    where = {"local_files_only": is_local, "trust_remote_code": False}
+    config = transformers.AutoConfig.from_pretrained(name, **where)
+    if config.model_type not in FAMILIES:
         raise GecError(
-            f"cannot load the model {name} from a folder or from huggingface.co: {cause}"
-        ) from error
-    # A hub model's own generation settings, such as a ban on repeated trigrams, would forbid copying.
-    symbols = ("pad_token_id", "eos_token_id", "decoder_start_token_id")
-    module.generation_config = transformers.GenerationConfig(**{s: getattr(config, s) for s in symbols})
+            f"{name} is a {config.model_type} model, which is not supported. "
+            "T5, Flan-T5, mT5, ByT5 and BART are; mBART, umT5 and LongT5 have other layers"
+        )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 2:  # transformers makes up an empty one
+        raise OSError("its tokenizer's files are missing")
+    _check_symbols(name, tokenizer, config)
+    module, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+        name, dtype="float32", output_loading_info=True, **where
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise GecError(f"{name} is not a whole model: it lacks {len(missing)} weights, such as {missing[0]}")
     return FAMILIES[config.model_type](module, HubVocabulary(tokenizer, config), hardware)
+
+
+def _check_symbols(name: str, tokenizer: Any, config: Any) -> None:
+    for key in ("pad_token_id", "eos_token_id", "decoder_start_token_id"):
+        if not isinstance(getattr(config, key, None), int):
+            raise GecError(f"{name}: its config.json must give one number as {key}")
+    if tokenizer.vocab_size > config.vocab_size:
+        raise GecError(
+            f"{name} has {config.vocab_size} embedding rows, but its tokenizer {tokenizer.vocab_size} symbols"
+        )
+    if tokenizer("").input_ids[-1:] != [config.eos_token_id]:
+        raise GecError(f"{name}: its tokenizer does not end a sentence with the model's eos_token_id")
 
 
 def create(settings: ModelSettings, sentences: Iterable[str], hardware: Hardware) -> Model:
