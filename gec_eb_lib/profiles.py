@@ -20,6 +20,7 @@ from gec_eb_lib.text.reading import read_text
 from gec_eb_lib.validation import build
 
 FORMAT = 1
+ENGLISH = "en"
 BASE = "base"  # the system that every method starts from: the model after the last base stage
 
 
@@ -27,6 +28,7 @@ BASE = "base"  # the system that every method starts from: the model after the l
 class Profile:
     name: str = ""
     notice: str = ""  # the caveat that every table and figure repeats
+    language: str = ENGLISH  # of the text; any other code turns off all that knows English
     methods: tuple[str, ...] = ("ce", "da", "dm")
     seeds: tuple[int, ...] = (1,)
     precision: Precision = "auto"

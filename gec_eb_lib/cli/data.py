@@ -41,7 +41,7 @@ def _status(args: argparse.Namespace) -> None:
         state = (
             "present" if all(found) else f"{sum(found)} of {len(found)} files" if any(found) else "missing"
         )
-        print(f"{name:<14}{state:<15}{spec.label}")
+        print(f"{name:<17}{state:<15}{spec.label}")
         if not all(found):
             missing.setdefault(spec.origin, []).append(name)
     for origin, names in missing.items():
@@ -63,7 +63,8 @@ def _fetch(args: argparse.Namespace) -> None:
         else:
             wanted.append(archive)
     for archive in wanted:
-        print(f"{archive.title}\n  from: {archive.url}\n  licence: {archive.licence}", file=sys.stderr)
+        source = archive.url or f"pip download {archive.package}"
+        print(f"{archive.title}\n  from: {source}\n  licence: {archive.licence}", file=sys.stderr)
     if wanted and not (args.accept_licences or _accepts()):
         raise GecError("nothing was downloaded: accept the licences when asked, or with --accept-licences")
     failures = []

@@ -9,11 +9,12 @@ from typing import Any
 from gec_eb_lib import processes
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.hardware import choose_hardware
-from gec_eb_lib.profiles import Profile, check_profile
+from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
 from gec_eb_lib.text.corruption import synthetic_pairs
 from gec_eb_lib.text.examples import Example
+from gec_eb_lib.text.imitation import imitated_pairs, learn_habits
 
 
 class Workspace:
@@ -40,18 +41,19 @@ class Workspace:
         examples = [example for name in stage.corpora for example in self.corpus(name) if example.references]
         if 0 < stage.max_sentences < len(examples):
             examples = random.Random(0).sample(examples, stage.max_sentences)
-        return _with_synthetic(examples, stage)
+        return self._with_synthetic(examples, stage)
 
     def windows(self, stage: Stage, size: int) -> Iterator[list[Example]]:
         """One pass over a stage's pairs in file order, holding `size` of them at a time."""
         pairs = (e for name in stage.corpora for e in stream_corpus(self.profile.spec(name)) if e.references)
         remaining = islice(pairs, stage.max_sentences or None)
         while window := list(islice(remaining, size)):
-            yield _with_synthetic(window, stage)
+            yield self._with_synthetic(window, stage)
 
     def data_key(self, stage: Stage) -> dict[str, Any]:
         digests = [self.digest(name) for name in stage.corpora]
-        return {"corpora": digests, "max_sentences": stage.max_sentences, "synthetic": stage.synthetic}
+        key = {"corpora": digests, "max_sentences": stage.max_sentences, "synthetic": stage.synthetic}
+        return key | ({"errors": "imitated"} if self._imitates(stage) else {})
 
     def artifact(
         self,
@@ -65,7 +67,13 @@ class Workspace:
         settings["precision"] = str(self.hardware.dtype)
         return Artifact(self.out / "cache", kind, version, settings, tuple(needs), make, collective)
 
+    def _imitates(self, stage: Stage) -> bool:
+        """The corruptor's rules are English, so other languages take their errors from the stage's pairs."""
+        return stage.synthetic > 0 and self.profile.language != ENGLISH
 
-def _with_synthetic(examples: list[Example], stage: Stage) -> list[Example]:
-    targets = [example.target for example in examples]
-    return examples + [pair for seed in range(stage.synthetic) for pair in synthetic_pairs(targets, seed)]
+    def _with_synthetic(self, examples: list[Example], stage: Stage) -> list[Example]:
+        targets, seeds = [example.target for example in examples], range(stage.synthetic)
+        if self._imitates(stage):
+            habits = learn_habits(examples)
+            return examples + [pair for seed in seeds for pair in imitated_pairs(targets, habits, seed)]
+        return examples + [pair for seed in seeds for pair in synthetic_pairs(targets, seed)]

@@ -40,6 +40,7 @@ class CorpusSpec:
     essays: tuple[str, ...] = ()  # JSON essays that `files` were cut from, which name the documents
     origin: str = ""  # who publishes it: a key of [origins] in the catalogue
     part: tuple[float, ...] = WHOLE  # keeps the documents whose `place` lies in this range
+    max_words: int = 0  # leaves out sources of more tokens; 0 keeps all
 
     def __post_init__(self) -> None:
         choices = {"format": ("", *FORMATS), "tokenisation": STYLES, "metric": METRICS}
@@ -51,6 +52,8 @@ class CorpusSpec:
             raise GecError(f"corpus {self.name}: it names no files")
         if len(self.part) != 2 or not 0 <= self.part[0] < self.part[1] <= 1:
             raise GecError(f"corpus {self.name}: part must be a range within 0 and 1, such as [0.0, 0.1]")
+        if self.max_words < 0:
+            raise GecError(f"corpus {self.name}: max_words must be 0 or more")
         if self.references and (len(self.files) > 1 or self.format not in ("", "text")):
             raise GecError(f"corpus {self.name}: reference files go with one plain text file of sources")
 
@@ -97,7 +100,7 @@ def require_corpora(specs: Iterable[CorpusSpec]) -> None:
 
 def how_to_get(origin: str) -> str:
     entry = catalogue_section("origins").get(origin, {})
-    if "url" in entry:
+    if "licence" in entry:
         return f"Get it with `gec-eb data fetch {origin}`."
     return entry.get("request", "Check the path.")
 
@@ -109,6 +112,7 @@ def corpus_digest(spec: CorpusSpec) -> str:
     reading = [READERS_VERSION, formats, len(spec.references), spec.raw, spec.tokenisation]
     digests = [file_digest(path) for path in corpus_paths(spec)]
     reading += [spec.part] if spec.part != WHOLE else []
+    reading += [{"max_words": spec.max_words}] if spec.max_words else []
     return hashlib.sha256(json.dumps([reading, digests]).encode()).hexdigest()
 
 
@@ -124,6 +128,8 @@ def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
     examples: Iterable[Example] = _all_examples(spec)
     if spec.essays:
         examples = with_documents(list(examples), _located(spec, spec.essays))
+    if spec.max_words:
+        examples = (example for example in examples if len(tokens(example.source)) <= spec.max_words)
     low, high = spec.part
     return (example for example in examples if spec.part == WHOLE or low <= place(example) < high)
 
