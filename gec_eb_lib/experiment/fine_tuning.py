@@ -5,8 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import (
+    BASE_SEED,
     base_model,
     epochs_of,
     open_model,
@@ -21,10 +25,12 @@ from gec_eb_lib.methods import METHODS, MethodEntry
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.methods.own import OwnMethod, find_method
-from gec_eb_lib.models.batches import Pair
+from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
+from gec_eb_lib.models.batches import Pair, by_length
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import BASE, Profile
+from gec_eb_lib.progress import progress
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.systems import PARTS, method_entry
 
@@ -57,6 +63,39 @@ def fitted_candidates(space: Workspace, alignment: str, profile: Profile | None 
     return space.artifact("fitted", 1, make, [base, texts], alignment=alignment)
 
 
+def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> Artifact:
+    """RE-DP's weights, a row for each pair that is short enough to train on. All seeds share them."""
+    stage, options = profile.finetune, profile.augmentation
+
+    def tuned(name: str, kind: type[CrossEntropy], start: Artifact, on: Artifact | None) -> Artifact:
+        def train(folder: Path) -> None:
+            model = open_model(space, start)
+            batches = epochs_of(_training_pairs(space, model, stage, on), stage, BASE_SEED)
+            method = kind(Setup(model, stage, len(batches), BASE_SEED, options))
+            train_and_save(method, batches, f"RE-DP's {name}", folder)
+
+        settings = {"mask_pads": options.mask_pads, **stage_key(space, stage)}
+        return space.artifact(name, 1, train, [start, on] if on else [start], collective=True, **settings)
+
+    minus = tuned("theta-minus", CandidatesAlone, base_model(space), fitted)
+    plus = tuned("theta-plus", CrossEntropy, minus, None)
+
+    def log_probs(trained: Artifact) -> np.ndarray:
+        model = open_model(space, trained)
+        pairs = _training_pairs(space, model, stage, fitted)
+        n_tokens = stage.batch_tokens // stage.accumulate
+        batches = by_length(range(len(pairs)), lambda i: len(pairs[i].target), n_tokens)
+        values = np.zeros((len(pairs), options.n_candidates))
+        for rows in progress(processes.own_share(batches), label="weighing candidates", unit="batch"):
+            values[rows] = candidate_log_probs(model, [pairs[i] for i in rows], options.mask_pads).tolist()
+        return np.sum(processes.from_all(values), axis=0)
+
+    def make(folder: Path) -> None:
+        write_content(folder, weights=delta_weights(log_probs(minus), log_probs(plus)).tolist())
+
+    return space.artifact("weights", 1, make, [fitted, minus, plus], collective=True)
+
+
 def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Artifact:
     """`dev` takes the place of the profile's dev set, for a method that learns from one."""
     base = base_model(space)
@@ -69,11 +108,16 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     fitted = (
         fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
     )
+    weights = candidate_weights(space, profile, fitted) if fitted and entry.needs_weights else None
 
     def make(folder: Path) -> None:
         kind = _checked_class(own, entry, system) if own else pkgutil.resolve_name(entry.location)
         model = open_model(space, base)
-        batches = epochs_of(_training_pairs(space, model, stage, fitted), stage, seed)
+        pairs = _training_pairs(space, model, stage, fitted)
+        if weights:
+            rows = zip(pairs, read_content(weights.folder)["weights"], strict=True)
+            pairs = [replace(pair, weights=tuple(row)) for pair, row in rows]
+        batches = epochs_of(pairs, stage, seed)
         held_out = short_enough(to_pairs(model, space.corpus(dev)), model, stage) if entry.needs_dev else []
         options = profile.augmentation, profile.reweighting, held_out, profile.baselines
         method = kind(Setup(model, stage, len(batches), seed, *options))
@@ -90,7 +134,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     if own:  # it may read any setting
         settings.update({part: getattr(profile, part) for part in PARTS if part != "finetune"})
         settings.update(method=own.class_name, source=own.digest)
-    needs = [base, fitted] if fitted else [base]
+    needs = [need for need in (base, fitted, weights) if need]
     return space.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import ne
 from typing import Any
 
 from torch import Tensor
@@ -49,7 +50,17 @@ class CrossEntropy:
 
     def loss(self, batch: Batch) -> Tensor:
         """Summed over the batch; the loop divides by the number of gold tokens."""
-        return gold_loss(self.model, batch, self.setup.stage.label_smoothing)
+        return gold_loss(
+            self.model, batch, self.setup.stage.label_smoothing, self.setup.augmentation.mask_pads
+        )
+
+    def summary(self, batch: Batch) -> dict[str, Any]:
+        """For the log, after the update on this prepared batch: the tokens read, and those not gold."""
+        read = [(ids, p.target) for p in batch for ids in (p.decoder_input or p.target, *p.candidates)]
+        return {
+            "tokens": sum(len(ids) for ids, _ in read),
+            "changed": sum(sum(map(ne, ids[:-1], target)) for ids, target in read if ids != target),
+        }
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint must hold, in tensors and plain values. It is taken between blocks."""
@@ -59,11 +70,12 @@ class CrossEntropy:
         pass
 
 
-def gold_loss(model: Model, batch: Batch, smoothing: float) -> Tensor:
-    """The sum of l(x, y, y)."""
+def gold_loss(model: Model, batch: Batch, smoothing: float, mask_pads: bool = True) -> Tensor:
+    """The sum of l(x, y, y), or of l(x, d, y) for a pair with a decoder input d of its own."""
     memory = model.encode([pair.source for pair in batch])
     targets = [pair.target for pair in batch]
-    return weighted_loss(model, memory, targets, [[target] for target in targets], [1.0], [smoothing])
+    inputs = [[pair.decoder_input or pair.target] for pair in batch]
+    return weighted_loss(model, memory, targets, inputs, [1.0], [smoothing], mask_pads)
 
 
 def require_finite(value: float, what: str, update: int) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gec_eb_lib import processes
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.vocabulary import Ids
 
 T = TypeVar("T")
@@ -16,6 +17,13 @@ class Pair:
     source: Ids
     target: Ids
     candidates: tuple[Ids, ...] = ()  # by beam rank, each fitted to the target's length
+    weights: tuple[float, ...] = ()  # RE-DP's, one for each candidate
+    decoder_input: Ids = ()  # as long as the target, and read in its place; the labels stay gold
+
+    def __post_init__(self) -> None:
+        if self.decoder_input and len(self.decoder_input) != len(self.target):
+            lengths = f"{len(self.decoder_input)} tokens, and its target {len(self.target)}"
+            raise GecError(f"a decoder input must be as long as its target, but one has {lengths}")
 
 
 Batch = Sequence[Pair]

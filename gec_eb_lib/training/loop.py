@@ -94,7 +94,9 @@ def train(
             method.look_ahead(block, update)
             for batch in block:
                 rate = learning_rate(setup.stage, update + 1, setup.n_updates)
-                unread.append((rate, updater.step(method.prepare(batch, update), rate)))
+                prepared = method.prepare(batch, update)
+                measured = updater.step(prepared, rate)
+                unread.append((measured, {"rate": rate, **method.summary(prepared)}))
                 update += 1
                 bar.update()
             if len(unread) < READ_EVERY:
@@ -118,9 +120,9 @@ def train(
     return method.logs, seconds_before + time.monotonic() - started
 
 
-def _record(rows: list[dict[str, Any]], unread: list[tuple[float, Tensor]], label: str) -> None:
-    for rate, measured in unread:
+def _record(rows: list[dict[str, Any]], unread: list[tuple[Tensor, dict[str, Any]]], label: str) -> None:
+    for measured, known in unread:
         loss, norm = measured.tolist()
         require_finite(loss + norm, f"{label}: the loss or its gradient", len(rows) + 1)
-        rows.append({"update": len(rows) + 1, "loss": round(loss, 5), "rate": rate})
+        rows.append({"update": len(rows) + 1, "loss": round(loss, 5), **known})
     unread.clear()
