@@ -12,10 +12,13 @@ from gec_eb_lib.errors import GecError
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a mistyped name."""
     known = sorted(known)
-    close = difflib.get_close_matches(name.lower(), known, n=1)
-    return f"unknown {kind} {name!r}; " + (
-        f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
-    )
+    return f"unknown {kind} {name!r}" + (suggestion(name, known) or f"; use {', '.join(known)}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message, or nothing where no known name is close."""
+    close = difflib.get_close_matches(name.lower(), list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
 
 
 def parse_names(value: object) -> tuple[str, ...]:

@@ -1,26 +1,24 @@
 """A profile says which model is trained on which data, and how. It is a TOML file; see docs/profiles.md."""
 
 import importlib.util
+import json
 import warnings
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import tomli
-
+from gec_eb_lib import own_data
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import shipped
 from gec_eb_lib.parameters import unknown
+from gec_eb_lib.profile_files import ENGLISH, language_code, locate, naming, parse, section, with_parents
 from gec_eb_lib.settings import Augmentation, Baselines, ModelSettings, Precision, Reweighting, Stage, bounded
 from gec_eb_lib.systems import System, read_systems, resolve_system
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model, require_spacy_model
 from gec_eb_lib.text.corpora import CorpusSpec, catalogue, require_corpora, share_sentences
-from gec_eb_lib.text.reading import read_text
 from gec_eb_lib.validation import build
 
-FORMAT = 1
-ENGLISH = "en"
+ADD_FAIRSEQ = "install micromamba and use `./run` in a clone, since only conda-forge has a working build"
 BASE = "base"  # the system that every method starts from: the model after the last base stage
 
 
@@ -78,15 +76,15 @@ class Profile:
 
 def load_profile(name_or_path: str | Path) -> Profile:
     """A built-in profile by name, or a TOML file."""
-    path = _locate(str(name_or_path), Path())
-    table = _with_parents(path, [])
-    try:
-        named = [{"name": name, **entry} for name, entry in table.get("corpora", {}).items()]
-        systems = table.pop("systems", {})
-        profile = build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
-        return _resolve_auto(replace(profile, systems=read_systems(systems, path.parent)))
-    except GecError as error:
-        raise GecError(f"{path}: {error}") from error
+    path = locate(str(name_or_path), Path())
+    return _build(with_parents(parse(path), path, []), path)
+
+
+def make_profile(name: str = "mine", **keys: Any) -> Profile:
+    """From the keys that a profile's file would hold. Paths are relative to the current folder."""
+    table = json.loads(json.dumps({"name": name, **keys}, default=str))  # a copy, in TOML's own types
+    path = Path(f"profile {name}".replace("/", " "))  # only for messages
+    return _build(with_parents(table, path, []), path)
 
 
 def check_profile(profile: Profile) -> None:
@@ -111,60 +109,31 @@ def check_profile(profile: Profile) -> None:
         if name and share_sentences(profile.spec(name), profile.spec(test)):
             raise GecError(f"profile {profile.name}: models learn from {name}, so {test} cannot be reported")
     if profile.augmentation.alignment == "errant" or any(profile.spec(t).metric == "errant" for t in scored):
+        if profile.language != ENGLISH:
+            raise GecError(
+                f"profile {profile.name}: ERRANT knows English alone; "
+                'use the alignment "plain", and the metric "m2" or "gleu"'
+            )
         require_spacy_model()
     if profile.model.backend == "fairseq" and not importlib.util.find_spec("fairseq"):
-        raise GecError(f"profile {profile.name} needs fairseq, which `./run` installs where it finds conda")
+        raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
 
 
-def _locate(name: str, relative_to: Path) -> Path:
-    built_in = {path.stem: path for path in shipped("data", "profiles").glob("*.toml")}
-    if name in built_in:
-        return built_in[name]
-    path = relative_to / Path(name).expanduser()
-    if not path.is_file():
-        raise GecError(f"{path}: no such file" if path.suffix else unknown("profile", name, built_in))
-    return path
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        table = tomli.loads(read_text(path))
-    except tomli.TOMLDecodeError as error:
-        raise GecError(f"{path}: {error}") from error
-    if (version := table.pop("format", FORMAT)) != FORMAT:
-        raise GecError(f"{path}: its format version is {version}, but this gec-eb reads version {FORMAT}")
-    return table
-
-
-def _with_parents(path: Path, children: list[Path]) -> dict[str, Any]:
-    """A table changes the keys that it names; a list, such as [[base]], is replaced whole."""
-    if path.resolve() in children:
-        raise GecError(f"{path}: the profile extends itself")
-    table = _parse(path)
-    _anchor_paths(table, path)
-    if "extends" not in table:
-        return table
-    parent = _with_parents(_locate(str(table.pop("extends")), path.parent), [*children, path.resolve()])
-    parent.pop("name", None)
-    parent.pop("notice", None)  # it describes the parent's model and data
-    for key, value in table.items():
-        both_tables = isinstance(value, dict) and isinstance(parent.get(key), dict)
-        parent[key] = {**parent[key], **value} if both_tables else value
-    return parent
-
-
-def _anchor_paths(table: dict[str, Any], path: Path) -> None:
-    """A user's files are named relative to the profile that names them."""
-    folder, corpora, model = path.parent.absolute(), table.get("corpora", {}), table.get("model")
-    if not isinstance(corpora, dict) or not all(isinstance(entry, dict) for entry in corpora.values()):
-        raise GecError(f"{path}: each corpus needs a table of its own, such as [corpora.mine]")
-    for entry in corpora.values():
-        for key in {"files", "references", "essays"} & set(entry) if "origin" not in entry else ():
-            names = entry[key] if isinstance(entry[key], list) else [entry[key]]
-            entry[key] = [str(folder / Path(str(name)).expanduser()) for name in names]
-    name = model.get("name") if isinstance(model, dict) else None
-    if name and (local := folder / Path(str(name)).expanduser()).exists():
-        table["model"]["name"] = str(local)
+def _build(table: dict[str, Any], path: Path) -> Profile:
+    with naming(path):
+        table["language"] = language_code(table.get("language", ENGLISH))
+        style = "spacy" if table["language"] == ENGLISH else "plain"
+        if style == "plain" and section(table, "augmentation").get("alignment", "auto") == "auto":
+            section(table, "augmentation")["alignment"] = "plain"
+        if "data" in table:
+            origin = own_data.expand_data(table, style)
+            if isinstance(notice := table.get("notice", ""), str):
+                table["notice"] = f"{notice} {origin}".strip()
+        corpora = table.get("corpora", {}).items()
+        named = [{"name": name, "tokenisation": style, **entry} for name, entry in corpora]
+        systems = table.pop("systems", {})
+        profile = build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
+        return _resolve_auto(replace(profile, systems=read_systems(systems, path.parent)))
 
 
 def _resolve_auto(profile: Profile) -> Profile:
@@ -172,7 +141,9 @@ def _resolve_auto(profile: Profile) -> Profile:
         has_fairseq = importlib.util.find_spec("fairseq") is not None
         if not has_fairseq:
             warnings.warn(
-                "fairseq is not installed, so the model is a transformers one", GecWarning, stacklevel=3
+                f"fairseq is not installed, so the model is a transformers one. To add it: {ADD_FAIRSEQ}",
+                GecWarning,
+                stacklevel=3,
             )
         profile = replace(
             profile, model=replace(profile.model, backend="fairseq" if has_fairseq else "transformers")

@@ -1,4 +1,4 @@
-"""`gec-eb data status` and `gec-eb data fetch`."""
+"""`gec-eb data status`, `check` and `fetch`."""
 
 import argparse
 import sys
@@ -12,6 +12,10 @@ def add_commands(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser
     parser.set_defaults(run=_status)
     actions = parser.add_subparsers(metavar="ACTION")
     actions.add_parser("status", help="list the corpora, and how to get those that are missing")
+
+    check = actions.add_parser("check", help="read a profile's data, and show its splits and their overlap")
+    check.add_argument("--profile", default="demo", metavar="NAME|FILE.toml", help="default: demo")
+    check.set_defaults(run=_check)
 
     fetch = actions.add_parser("fetch", help="download public corpora into GEC_EB_DATA (default: ./corpora)")
     fetch.add_argument(
@@ -46,6 +50,18 @@ def _status(args: argparse.Namespace) -> None:
             missing.setdefault(spec.origin, []).append(name)
     for origin, names in missing.items():
         print(f"\n{', '.join(names)}\n  {how_to_get(origin)}")
+
+
+def _check(args: argparse.Namespace) -> None:
+    import pandas as pd
+
+    from gec_eb_lib.data_summary import describe_data
+    from gec_eb_lib.profiles import check_profile, load_profile
+
+    profile = load_profile(args.profile)
+    check_profile(profile)
+    table = pd.DataFrame(describe_data(profile)).rename(columns={"seen": "also in training"})
+    print(f"Profile {profile.name}. {profile.notice}\n\n{table.to_string(index=False)}")
 
 
 def _fetch(args: argparse.Namespace) -> None:

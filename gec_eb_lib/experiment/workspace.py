@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib import processes
+from gec_eb_lib.data_summary import warn_about_training_data
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.hardware import choose_hardware
 from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
@@ -29,6 +30,8 @@ class Workspace:
     def corpus(self, name: str) -> list[Example]:
         if name not in self._corpora:
             self._corpora[name] = load_corpus(self.profile.spec(name))
+            if name in self.profile.training_corpora:
+                warn_about_training_data(self.profile, name, self._corpora[name], self.corpus)
         return self._corpora[name]
 
     def digest(self, name: str) -> str:

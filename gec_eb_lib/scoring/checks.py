@@ -11,7 +11,8 @@ from gec_eb_lib.text.examples import Example
 MAX_TOKENS = 2_500
 # A correction keeps most of its source; unrelated sentences share little but function words.
 RELATED_OVERLAP = 0.4
-_ATTACHED_MARK = re.compile(r"\w\w[,.!?]$|\w[,;!?] ")
+# With the comma, question mark and full stop of the Arabic, Devanagari, Armenian and Ethiopic scripts.
+_ATTACHED_MARK = re.compile(r"\w\w[,.!?]$|\w[,;!?] |\S[،؛؟۔।։።](?: |$)")
 
 
 def check_sizes(outputs: Sequence[str], gold: Sequence[Example]) -> None:

@@ -16,6 +16,7 @@ from gec_eb_lib.text.essays import read_essays, with_documents
 from gec_eb_lib.text.examples import Example, tokens
 from gec_eb_lib.text.m2_format import read_m2
 from gec_eb_lib.text.pairs import json_records, read_csv, read_parallel, stream_jsonl, stream_tsv
+from gec_eb_lib.text.reading import SAVE_AS_CSV
 from gec_eb_lib.text.tokenisation import STYLES, tokenise
 
 CATALOGUE_VERSION = 1
@@ -119,7 +120,10 @@ def corpus_digest(spec: CorpusSpec) -> str:
 def load_corpus(spec: CorpusSpec) -> list[Example]:
     examples = list(stream_corpus(spec))
     if not examples:
-        raise GecError(f"corpus {spec.name}: no sentence falls in its part {list(spec.part)}; widen it")
+        raise GecError(
+            f"corpus {spec.label or spec.name}: no sentence falls in its part {list(spec.part)}, as "
+            f"{spec.files[0]} has too few sentences or documents. Add some, or hold out a larger share"
+        )
     return examples
 
 
@@ -179,6 +183,8 @@ def _format(spec: CorpusSpec, path: Path) -> str:
     if suffix in ("json", "jsonl", "ndjson"):
         _, first = next(json_records(path), ("", {}))
         return "essays" if {"text", "edits"} <= set(first) else "jsonl"
+    if suffix in ("xlsx", "xlsm", "xls", "ods", "numbers"):
+        raise GecError(f"{path} is a workbook; {SAVE_AS_CSV}")
     if suffix not in ("m2", "tsv", "csv"):
         raise GecError(
             f"{path}: its name does not tell its format; set `format` to one of {', '.join(FORMATS)}, "

@@ -17,7 +17,9 @@ MAX_LINE_CHARS = 1_000_000  # a line may hold a whole essay
 MAX_FILE_BYTES = 1 << 30  # unpacked, for files that are read whole; streams have no limit
 _BLOCK_BYTES = 1 << 22
 _GZIP_MAGIC = b"\x1f\x8b"
+_OFFICE_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 _BOM = "\ufeff"
+SAVE_AS_CSV = 'save its sheet as "CSV UTF-8" (File, Save As), and name that file'
 
 
 def read_text(path: Path) -> str:
@@ -84,6 +86,8 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _decoded_lines(stream: IO[bytes], sample: bytes, path: Path) -> Iterator[str]:
+    if sample.startswith(_OFFICE_MAGIC):
+        raise GecError(f"{path} is a zip archive or a workbook, not a text file; unpack it, or {SAVE_AS_CSV}")
     # A fixed order (byte order mark, UTF-8, Windows-1252), so that a file reads the same everywhere.
     encoding = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
     newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
@@ -102,4 +106,8 @@ def _decoded_lines(stream: IO[bytes], sample: bytes, path: Path) -> Iterator[str
     finally:
         text.close()
     if not encoding.startswith("utf"):
-        warnings.warn(f"{path} is not UTF-8, so it was read as {encoding}", GecWarning, stacklevel=2)
+        warnings.warn(
+            f"{path} is not UTF-8, so it was read as {encoding}; if its letters look wrong, save it as UTF-8",
+            GecWarning,
+            stacklevel=2,
+        )
