@@ -1,5 +1,6 @@
 """Where files live, and how they are written so that a crash never leaves half of one."""
 
+import errno
 import hashlib
 import json
 import os
@@ -42,6 +43,23 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining_full_disk(place: Path) -> Iterator[None]:
+    """torch and safetensors report one as errors of their own, which at best quote the system's words."""
+    try:
+        yield
+    except GecError:
+        raise
+    except Exception as error:
+        told = f"{error} {error.__context__}"
+        for words in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+            if words in told:
+                raise GecError(
+                    f"cannot write {place}: {words}. Make room, and the same command goes on"
+                ) from error
+        raise
 
 
 def write_text(path: Path, text: str) -> None:

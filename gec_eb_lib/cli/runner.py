@@ -2,12 +2,13 @@
 
 import json
 import logging
+import shutil
 import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,6 +18,7 @@ from nbclient.exceptions import DeadKernelError
 from gec_eb_lib.cli.display import Display
 from gec_eb_lib.cli.kernel import Kernel
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.files import explaining_full_disk, replacing
 from gec_eb_lib.planning import Step
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -36,7 +38,8 @@ def run_steps(steps: Sequence[Step], notebooks: Path, copies: Path, common: dict
             copy = copies / f"{step.label}.ipynb"
             display.start_step()
             try:
-                _run_notebook(notebook, copy, common | step.parameters, display, stop_requests)
+                with explaining_full_disk(copy):
+                    _run_notebook(notebook, copy, common | step.parameters, display, stop_requests)
             finally:
                 display.clear()
             display.finish_step()
@@ -46,11 +49,12 @@ def _run_notebook(
     notebook: Path, copy: Path, parameters: dict[str, Any], display: Display, stop_requests: list[float]
 ) -> None:
     with tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch, ThreadPoolExecutor(1) as thread:
-        kernel = Kernel(Path(scratch))
+        # Papermill rewrites its output in place, which two runs or a full disk would garble.
+        kernel, draft = Kernel(Path(scratch)), Path(scratch, copy.name)
         running = thread.submit(
             papermill.execute_notebook,
             _untemplated(notebook),
-            _untemplated(copy),
+            _untemplated(draft),
             # Papermill would pass a tuple on as its text.
             parameters=json.loads(json.dumps(parameters, default=str)),
             kernel_name="python3",
@@ -75,6 +79,9 @@ def _run_notebook(
             kernel.kill()
             while wait([running], SECONDS_BETWEEN_LOOKS).not_done:
                 kernel.kill()
+        has_failed = stop_requests or running.exception()
+        with suppress(*(OSError,) if has_failed else ()), replacing(copy) as written:
+            shutil.copyfile(draft, written)
         if stop_requests:
             raise KeyboardInterrupt(f"interrupted in {copy.stem}. The same command skips what is finished.")
         if error := running.exception():

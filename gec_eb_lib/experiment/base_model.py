@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.experiment.cache import Artifact, digest_of, write_content
+from gec_eb_lib.experiment.cache import RESUME_FILE, Artifact, digest_of, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.backends import create_model, open_any
@@ -21,7 +21,6 @@ from gec_eb_lib.text.examples import Example
 from gec_eb_lib.training.loop import train
 
 BASE_SEED = 0
-RESUME_FILE = ".resume.pt"
 STREAM_WINDOW = 100_000  # pairs that a streamed stage holds, sorts and shuffles at a time
 
 
@@ -113,10 +112,7 @@ def streamed_batches(space: Workspace, model: Model, stage: Stage) -> Iterator[B
 
 
 def train_and_save(method: CrossEntropy, batches: Iterable[Batch], label: str, folder: Path) -> None:
-    for half_written in folder.glob(f".*{RESUME_FILE}"):  # by a run that was killed
-        half_written.unlink(missing_ok=True)
     logs, seconds = train(method, batches, label, folder / RESUME_FILE)
     if processes.is_first():
         method.model.save(folder)
         write_content(folder, logs=logs, seconds=round(seconds, 1))
-        (folder / RESUME_FILE).unlink(missing_ok=True)

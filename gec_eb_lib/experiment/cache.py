@@ -3,23 +3,32 @@
 import dataclasses
 import hashlib
 import json
+import platform
+import time
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import cache, cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import torch
 from filelock import FileLock, Timeout
 
-from gec_eb_lib import processes
+from gec_eb_lib import __version__, processes
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import file_digest, read_json, write_json
+from gec_eb_lib.files import explaining_full_disk, file_digest, read_json, write_json
+from gec_eb_lib.hardware import processor_name
 
 FORMAT = 1
 MANIFEST = "manifest.json"  # written last: a folder without one is unfinished
 CONTENT = "content.json"
+RESUME_FILE = ".resume.pt"
+LOCK = ".lock"
+PACKAGES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
 
 
 @dataclass(frozen=True)
@@ -42,22 +51,26 @@ class Artifact:
         key = hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()[:16]
         return self.root / f"{self.kind}-{key}"
 
+    def is_whole(self) -> bool:
+        """Changes nothing."""
+        try:
+            files = read_json(self.folder / MANIFEST, FORMAT)["files"]
+            return all(digest_of(self.folder / name) == digest for name, digest in files.items())
+        except (GecError, OSError, KeyError, AttributeError, ValueError):
+            return False
+
     def exists(self) -> bool:
         if not (self.folder / MANIFEST).exists():
             return False
-        try:
-            files = read_json(self.folder / MANIFEST, FORMAT)["files"]
-            if all(digest_of(self.folder / name) == digest for name, digest in files.items()):
-                return True
-        except (GecError, OSError, KeyError):
-            pass
+        if self.is_whole():
+            return True
         warnings.warn(f"{self.folder} is damaged, and will be made again", GecWarning, stacklevel=2)
         (self.folder / MANIFEST).unlink(missing_ok=True)
         return False
 
     def ensure(self) -> Path:
         """Makes it, and whatever it needs, unless it is there."""
-        with ExitStack() as stack:
+        with explaining_full_disk(self.folder), ExitStack() as stack:
             if processes.is_first():
                 self.folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(_lock(self.folder))
@@ -65,13 +78,24 @@ class Artifact:
                 return self.folder
             for need in self.needs:
                 need.ensure()
+            started = time.monotonic()
+            self._tidy(keep=(LOCK, RESUME_FILE))
             if self.collective or processes.is_first():
                 self.make(self.folder)
             if processes.is_first():
                 files = {path.name: digest_of(path) for path in sorted(self.folder.glob("[!.]*"))}
-                write_json(self.folder / MANIFEST, FORMAT, {**self.recipe, "files": files}, indent=1)
+                manifest = {**self.recipe, "files": files, "made": _circumstances(time.monotonic() - started)}
+                write_json(self.folder / MANIFEST, FORMAT, manifest, indent=1)
+            self._tidy(keep=(LOCK,))  # only now: a kill while the model is saved must not cost the stage
             processes.from_all(None)
         return self.folder
+
+    def _tidy(self, keep: tuple[str, ...]) -> None:
+        """Hidden files are scratch, such as the half of a checkpoint that a killed run leaves."""
+        for path in self.folder.glob(".*") if processes.is_first() else ():
+            if path.name not in keep:
+                with suppress(OSError):
+                    path.unlink()
 
     def content(self) -> dict[str, Any]:
         return read_content(self.ensure())
@@ -104,8 +128,23 @@ def _changed_fields(settings: Any) -> dict[str, Any]:
     return {name: value for name, (value, default) in values.items() if value != default}
 
 
+def _circumstances(seconds: float) -> dict[str, Any]:
+    """A run folder may be filled on one machine and drawn on another, so each stage records its own."""
+    versions = {"gec-eb": __version__, "python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return {
+        "at": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "seconds": round(seconds, 1),
+        "hardware": torch.cuda.get_device_name() if torch.cuda.is_available() else processor_name(),
+        "processes": processes.count(),
+        "versions": versions,
+    }
+
+
 def _lock(folder: Path) -> Any:
-    lock = FileLock(folder / ".lock")
+    lock = FileLock(folder / LOCK)
     try:
         return lock.acquire(timeout=10)
     except Timeout:
