@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from gec_eb_lib import __version__
-from gec_eb_lib.cli import data, report, reproduce, score, train
+from gec_eb_lib.cli import correct, data, init, report, reproduce, score, train
 from gec_eb_lib.errors import GecError, GecWarning
 
 # As shells report a program that SIGINT or SIGPIPE ended.
@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gec-eb {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (reproduce, train, report, score, data):
+    for module in (reproduce, train, report, score, correct, data, init):
         module.add_commands(subparsers)
     return parser
 

@@ -32,6 +32,9 @@ class Vocabulary(ABC):
     def encode_words(self, sentence: str) -> list[Ids]:
         return [self._spell(word, i == 0) for i, word in enumerate(tokens(sentence))]
 
+    def can_spell(self, word: str) -> bool:
+        return self.join(self._spell(word, False)).strip() == word
+
     def encode(self, sentence: str) -> Ids:
         return self.enclose([piece for word in self.encode_words(sentence) for piece in word])
 

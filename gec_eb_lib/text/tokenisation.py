@@ -43,6 +43,22 @@ def tokenise(raw: str, style: str) -> str:
     return spaced if style == "none" else " ".join(_token_pattern(style).findall(spaced))
 
 
+def token_spans(raw: str, style: str) -> list[tuple[int, int]]:
+    """Where each token of `tokenise` starts and ends in `raw`."""
+    pattern = re.compile(r"\S+") if style == "none" else _token_pattern(style)
+    return [match.span() for match in pattern.finditer(re.sub(r"\s", " ", raw))]
+
+
+def is_clitic(token: str) -> bool:
+    """Whether it is the second half of an English contraction, with its apostrophe or as in `do nt`."""
+    return token == "nt" or bool(re.fullmatch(_CLITIC, token))
+
+
+def straighten_quotes(text: str) -> str:
+    """As the English corpora write them. The text keeps its length."""
+    return text.translate(str.maketrans(_TYPED_QUOTES))
+
+
 def retokenise(output: str, source: str, style: str) -> str:
     """Spaces `output` as `source` is spaced wherever the two agree, and by `style` elsewhere.
 

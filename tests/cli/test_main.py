@@ -47,7 +47,8 @@ def test_missing_results_are_named_before_anything_is_written(tmp_path, capsys):
 def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "gec_eb_lib", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert all(name in done.stdout for name in ("reproduce", "report", "score", "compare", "data"))
+    commands = ("reproduce", "report", "score", "compare", "correct", "export", "data", "init")
+    assert all(f"    {name}" in done.stdout for name in commands)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "argparse" in imported and not imported & {"torch", "pandas", "matplotlib", "papermill", "spacy"}
 

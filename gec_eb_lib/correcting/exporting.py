@@ -1,0 +1,57 @@
+"""A trained model as a folder that plain transformers or fairseq loads."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from gec_eb_lib.correcting.locating import CARD, FORMAT, Located, locate
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.files import write_json, write_text
+
+BEAM = 5
+
+
+def export(model: str | Path, out: str | Path, method: str = "", seed: object = "") -> Located:
+    """`out` must be new or empty. Returns which model that was."""
+    found, *others = locate([model], method, seed)
+    if others:
+        raise GecError("a folder holds one model: export each seed to a folder of its own")
+    folder = Path(out).expanduser().resolve()
+    if folder.is_file() or any(folder.glob("*")):
+        raise GecError(f"{out} is in use; name a new or empty folder")
+
+    from gec_eb_lib.hardware import Hardware
+    from gec_eb_lib.models.backends import open_any
+
+    opened = open_any(found.name, Hardware())
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
+        written = Path(scratch, "model")
+        opened.save(written)
+        if (written / "config.json").is_file():
+            _ready_for_transformers(written / "generation_config.json", opened.max_length)
+        else:
+            _ready_for_fairseq(written / "checkpoint.pt")
+        write_json(written / CARD, FORMAT, {"tokenisation": found.tokenisation}, indent=1)
+        folder.mkdir(exist_ok=True)
+        for path in written.iterdir():
+            path.rename(folder / path.name)
+    return found
+
+
+def _ready_for_transformers(path: Path, max_length: int) -> None:
+    """Left to its defaults, `generate` is greedy and stops after 20 tokens."""
+    search = {"num_beams": BEAM, "early_stopping": True, "max_length": max_length}
+    write_text(path, json.dumps(json.loads(path.read_bytes()) | search, indent=2) + "\n")
+
+
+def _ready_for_fairseq(path: Path) -> None:
+    """`from_pretrained` reads these parts of the settings, which fairseq's commands supply themselves."""
+    import torch
+
+    checkpoint = torch.load(path, weights_only=True)
+    generation = {"beam": BEAM, "replace_unk": None, "max_len_a": 1.5, "max_len_b": 12}
+    dataset = {"max_tokens": 4096, "batch_size": None}
+    checkpoint["cfg"].update(generation=generation, dataset=dataset, tokenizer=None, bpe=None)
+    with path.open("wb") as stream:  # so that a full disk is reported as one
+        torch.save(checkpoint, stream)

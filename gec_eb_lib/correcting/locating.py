@@ -1,0 +1,127 @@
+"""From what a user calls a model to its folder. It needs neither the profile nor the corpora."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.files import read_json
+from gec_eb_lib.parameters import parse_seeds
+from gec_eb_lib.profiles import BASE
+from gec_eb_lib.results import INDEX, Results
+from gec_eb_lib.text.corpora import catalogue
+
+FORMAT = 1
+CARD = "gec-eb.json"  # in an exported folder: what the weights do not say
+DEFAULT_STYLE = "spacy"
+PREFERRED = ("dm", "da", "ce")
+
+Run = tuple[str, int]  # a system and a seed
+
+
+@dataclass(frozen=True)
+class Located:
+    name: str  # a model's folder, or a hub name
+    description: str
+    tokenisation: str  # of the text that it was trained on
+
+
+def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") -> list[Located]:
+    """A run folder gives one model for each seed asked for; any other name gives one."""
+    if not names or not all(map(str, names)):
+        raise GecError("name a model: a run folder, a model's folder or a hub name")
+    found, has_run = [], False
+    for name in names:
+        path = Path(name).expanduser()
+        if (path / "cache").is_dir():
+            found += _from_run(path, method.strip().lower(), parse_seeds(seeds))
+            has_run = True
+        elif (path / INDEX).is_file() or (path / "results" / INDEX).is_file():
+            raise GecError(f"{path} holds results but no weights; name a run folder that has its `cache`")
+        elif path.exists():
+            found.append(Located(str(path), str(path), _tokenisation_of(path)))
+        elif path.is_absolute() or str(name).startswith(".") or (path.parent.name and path.parent.is_dir()):
+            raise GecError(f"{path}: no such folder")
+        else:
+            found.append(Located(str(name), str(name), DEFAULT_STYLE))
+    if (method or parse_seeds(seeds)) and not has_run:
+        raise GecError(f"a method and a seed choose among a run folder's models, and {names[0]} is none")
+    return found
+
+
+def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
+    results = Results.load(run) if (run / "results" / INDEX).is_file() else Results("")
+    held = _models_in(run, results)
+    if not held:
+        raise GecError(f"{run} holds no trained model yet; `gec-eb reproduce` makes them")
+    by_system: dict[str, list[int]] = {}
+    for system, seed in sorted(held):
+        by_system.setdefault(system, []).append(seed)
+    listing = ", ".join(
+        system if system == BASE else f"{system} (seed {','.join(map(str, numbers))})"
+        for system, numbers in by_system.items()
+    )
+    method = method or next(s for s in (*PREFERRED, *sorted(by_system, key=BASE.__eq__)) if s in by_system)
+    if method not in by_system:
+        raise GecError(f"{run} has no {method} model. It holds {listing}")
+    found = []
+    for seed in seeds if seeds and method != BASE else by_system[method][:1]:
+        if (method, seed) not in held:
+            raise GecError(f"{run} has no {method} model with seed {seed}. It holds {listing}")
+        folder, *older = held[method, seed]
+        if older:
+            message = (
+                f"{run} holds {len(older) + 1} {method} models with seed {seed} and different settings. "
+                f"Using the newest, {folder.name}; for another, name its folder, such as {older[0]}"
+            )
+            warnings.warn(message, GecWarning, stacklevel=3)
+        called = method if method == BASE else f"{method}, seed {seed},"
+        found.append(Located(str(folder), f"{called} from {run}, which holds {listing}", _style_in(results)))
+    return found
+
+
+def _models_in(run: Path, results: Results) -> dict[Run, list[Path]]:
+    """Finished models, newest first.
+
+    A manifest names a method, which several systems may share, and a cache also keeps the models of earlier
+    settings. The saved results settle both: they hold each current system's training history.
+    """
+    paths = sorted(run.glob("cache/*/manifest.json"), key=lambda path: -path.stat().st_mtime_ns)
+    manifests = {path.parent: read_json(path, FORMAT) for path in paths}
+    stages = {folder: manifest for folder, manifest in manifests.items() if folder.name.startswith("base-")}
+    earlier = {name for manifest in stages.values() for name in manifest.get("needs", ())}
+    current: dict[Run, list[Path]] = {}
+    others: dict[Run, list[Path]] = {}
+    for folder, manifest in manifests.items():
+        settings = manifest.get("settings", {})
+        is_tuned = "method" in settings and "seed" in settings
+        if not is_tuned and (folder not in stages or folder.name in earlier):
+            continue
+        content = read_json(folder / "content.json", FORMAT)
+        called = (settings["method"].lower(), settings["seed"]) if is_tuned else (BASE, 0)
+        names = [
+            key for key, history in results.histories.items() if vars(history).items() <= content.items()
+        ]
+        for key in names:
+            current.setdefault(key, [folder])
+        if not names:
+            others.setdefault(called, []).append(folder)
+    return others | current
+
+
+def _tokenisation_of(path: Path) -> str:
+    if (path / CARD).is_file():
+        return read_json(path / CARD, FORMAT).get("tokenisation", DEFAULT_STYLE)
+    run = path.resolve().parent.parent
+    return _style_in(Results.load(run)) if (run / "results" / INDEX).is_file() else DEFAULT_STYLE
+
+
+def _style_in(results: Results) -> str:
+    """That of the run's first fine-tuning corpus."""
+    settings = results.record.get("settings", {})
+    styles = {name: spec.tokenisation for name, spec in catalogue().items()}
+    styles |= {spec["name"]: spec["tokenisation"] for spec in settings.get("corpora", ())}
+    return next(
+        (styles[c] for c in settings.get("finetune", {}).get("corpora", ()) if c in styles), DEFAULT_STYLE
+    )

@@ -1,0 +1,147 @@
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from gec_eb_lib.cli.main import main
+from gec_eb_lib.correcting import correct, export
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.text.m2_format import read_m2
+from tests.tiny import SENTENCES, tiny_model
+
+
+@pytest.fixture
+def run(taught, tmp_path, capsysbinary):
+    def run(content, *options, code=0):
+        (tmp_path / "in.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
+        assert main(["correct", "--model", str(taught), str(tmp_path / "in.txt"), *options]) == code
+        return tuple(stream.decode() for stream in capsysbinary.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a well-known shop\n", "a well-known shop\n"),
+        ("a well-known shop\nShe go home .\n", "a well-known shop\nShe goes home .\n"),
+        ("Set { x } are ~ 5 € , señor .\n", "Set { x } is ~ 5 € , señor .\n"),
+        ("Set {x} are ~5€, señor.\n", "Set {x} is ~5€, señor.\n"),
+        ("I do n't know , sorry .\n", "I do n't know , sorry .\n"),
+        ("I don’t know, sorry.\n", "I don’t know, sorry.\n"),
+        ("However it rain .\n", "However , it rains .\n"),
+        ("  She  go\thome.  However it rain. \n", "  She  goes\thome.  However, it rains. \n"),
+        ("\ufeffShe go home.\r\n \r\n\r\n", "\ufeffShe goes home.\r\n \r\n\r\n"),
+        ("She go home.\rShe go\u2028home.", "She goes home.\rShe goes\u2028home."),
+        ("Він іти додому.\n12 + 3\n🙂\n", "Він іде додому.\n12 + 3\n🙂\n"),
+        ("", ""),
+        ("\ufeff", ""),
+    ],
+)
+def test_only_the_errors_change(run, text, expected):
+    assert run(text) == (expected, "")
+
+
+def test_a_long_sentence_comes_out_whole(run, long_pair):
+    assert len(long_pair[0].split()) > 60
+    assert run(long_pair[0]) == (long_pair[1], "")
+
+
+def test_no_line_vanishes_and_a_copied_one_is_named(run):
+    endless = " ".join(["home"] * 2000)
+    out, err = run(f"She go home .\n{endless}\n\nHowever it rain .\n")
+    assert out == f"She goes home .\n{endless}\n\nHowever , it rains .\n"
+    assert err.count("\n") == 1 and "warning: line 2: a sentence was copied" in err
+
+
+def test_a_paragraph_beyond_the_model_is_corrected_by_sentence_unless_told_not_to(run):
+    assert run("She go home. " * 600) == ("She goes home. " * 600, "")
+    out, err = run("She go home. " * 600, "--no-split")
+    assert out == "She go home. " * 600 and "line 1" in err
+
+
+def test_an_output_that_loses_half_its_sentence_is_not_used(run):
+    text = "We saw it on one of the last warm days of May."
+    out, err = run(f"{text} She go home.")
+    assert out == f"{text} She goes home." and "line 1" in err and "cut short" in err
+
+
+def test_m2_has_a_block_for_each_line_and_reads_back(run, tmp_path):
+    out, _ = run("\ufeffHowever it rain.\r\n\r\nI don’t know, sorry.\r\n", "--m2")
+    assert out.splitlines()[:3] == [
+        "S However it rain .",
+        "A 1 1|||M:OTHER|||,|||REQUIRED|||-NONE-|||0",
+        "A 2 3|||R:OTHER|||rains|||REQUIRED|||-NONE-|||0",
+    ]
+    (tmp_path / "out.m2").write_text(out, encoding="utf-8")
+    targets = [example.target for example in read_m2(tmp_path / "out.m2")]
+    assert targets == ["However , it rains .", "", "I do n’t know , sorry ."]
+
+
+def test_json_counts_characters_of_the_line(run):
+    first, blank = map(json.loads, run(" She  go home.\n\n", "--json")[0].splitlines())
+    edit = {"start": 6, "end": 8, "original": "go", "replacement": "goes"}
+    assert first == {
+        "format": 1,
+        "source": " She  go home.",
+        "corrected": " She  goes home.",
+        "edits": [edit],
+    }
+    assert (blank["corrected"], blank["edits"]) == ("", [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "windows-1252"])
+def test_other_encodings_come_out_as_utf8(run, encoding):
+    out, err = run("I don’t know, sorry.\r\n".encode(encoding))
+    assert out == "I don’t know, sorry.\r\n" and encoding in err
+
+
+def test_a_binary_file_and_a_beam_of_none_are_refused(run):
+    assert "in.txt is not text" in run(b"PK\x03\x04\x00\x00", code=1)[1]
+    assert "beam must be" in run("a", "--beam", "0", code=1)[1]
+
+
+def test_a_pipe_an_ensemble_and_the_python_call(taught, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"She go home.\n\n")))
+    assert main(["correct", "--model", str(taught), "--model", str(taught)]) == 0
+    assert capsys.readouterr().out == correct("She go home.\n\n", taught) == "She goes home.\n\n"
+
+
+def test_an_ensemble_needs_one_vocabulary(run, tmp_path):
+    tiny_model("t5").save(tmp_path / "other")
+    assert "same vocabulary" in run("She go home.", "--model", str(tmp_path / "other"), code=1)[1]
+
+
+def test_plain_transformers_generates_a_whole_sentence_from_an_export(taught, long_pair, tmp_path):
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    assert main(["export", "--model", str(taught), "--out", str(tmp_path / "new" / "model")]) == 0
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "new" / "model")
+    model = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "new" / "model")
+    ids = model.generate(**tokenizer(long_pair[0], return_tensors="pt"))
+    assert tokenizer.decode(ids[0], skip_special_tokens=True) == long_pair[1]
+    with pytest.raises(GecError, match="is in use"):
+        export(taught, tmp_path / "new")
+
+
+@pytest.mark.slow
+def test_plain_fairseq_loads_an_export(tmp_path):
+    from gec_eb_lib.models.search import beam_search, length_limit
+
+    model = tiny_model("fairseq")
+    model.save(tmp_path / "trained")
+    export(tmp_path / "trained", tmp_path / "model")
+    source = model.vocabulary.encode(SENTENCES[0])
+    limit = length_limit(model, source) - 1
+    code = (
+        "from fairseq.models.transformer import TransformerModel\n"
+        "hub = TransformerModel.from_pretrained('model', 'checkpoint.pt', bpe='sentencepiece',"
+        " sentencepiece_model='model/sentencepiece.model').eval()\n"
+        f"found = hub.generate(hub.encode({SENTENCES[0]!r}), beam=3, max_len_a=0, max_len_b={limit})\n"
+        "print(found[0]['tokens'].tolist())"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1]) == list(beam_search(model, [source], 3)[0][0].ids)
