@@ -11,9 +11,10 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--results",
         type=Path,
-        default=shipped("data", "results", "laptop"),
+        nargs="+",
+        default=[shipped("data", "results", "laptop")],
         metavar="DIR",
-        help="a run folder or its results (default: our results for the laptop profile)",
+        help="a run folder or its results, or several to set side by side (default: our laptop results)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="files land in DIR/figures")
     parser.set_defaults(run=_report)
@@ -21,8 +22,11 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
 
 def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report import provenance, write_report
+    from gec_eb_lib.report.folders import run_names
     from gec_eb_lib.results import Results
 
-    results = Results.load(args.results.expanduser())
+    folders = [folder.expanduser() for folder in args.results]
+    runs = [Results.load(folder) for folder in folders]
+    results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
     paths = write_report(results, args.out.expanduser() / "figures")
-    print(provenance(results), *paths, sep="\n")
+    print(*map(provenance, runs), *paths, sep="\n")

@@ -3,7 +3,7 @@
 from statistics import fmean, stdev
 from typing import Any
 
-from gec_eb_lib.report.selection import NothingToShow, in_order, paper, system_label
+from gec_eb_lib.report.selection import NothingToShow, in_order, missing_notes, paper, system_label
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results, WinRatio
@@ -19,24 +19,31 @@ def table5(results: Results) -> Table:
     if not results.density:
         raise NothingToShow("Table 5 needs the candidates' error density: run the augmentation first")
     source = paper()
-    measured, reported = [], []
+    measured, reported, absent = [], [], []
     panel = Panel("Distance from the target", "Sentences")
-    for name, density in results.density.items():
-        label = "Train" if name == "train" else name.upper() if name.startswith("bs-") else system_label(name)
-        numbers = {
-            "erroneous_percent": 100 * density.erroneous_share,
-            "edits_per_erroneous": density.edits_per_erroneous,
-        }
-        count = density.n_sentences
-        measured.append({"system": label, "origin": "measured", "seeds": 1, "n_sentences": count, **numbers})
-        panel.put(label, "Measured", {"Count": f"{count:,}", **_density_cells(numbers)})
+    for name in dict.fromkeys([*results.density, *source["table5"]]):
+        label = system_label(name, results.labels)
+        label = "Train" if name == "train" else name.upper() if name.startswith("bs-") else label
+        if (density := results.density.get(name)) and density.n_sentences:
+            numbers = {
+                "erroneous_percent": 100 * density.erroneous_share,
+                "edits_per_erroneous": density.edits_per_erroneous,
+            }
+            seeds, count = max(1, sum(key[0] == name for key in results.histories)), density.n_sentences
+            row = {"system": label, "origin": "measured", "seeds": seeds, "n_sentences": count}
+            measured.append(row | numbers)
+            panel.put(label, "Measured", {"Count": f"{count:,}", **_density_cells(numbers)})
+        else:
+            absent.append(label)
         if numbers := source["table5"].get(name, {}):
             reported.append({"system": label, "origin": "reported", **numbers})
             panel.put(label, "Reported", _density_cells(numbers))
     notes = [
         "Train: the fine-tuning sources. BS-j: the candidate at beam rank j.",
+        "RN-Sent: the decoder inputs of the batches that it replaced, over all seeds.",
         "err%: the share of sentences that differ from their target. e/s: word edits for each such sentence.",
         f"Reported: by {source['citation']}, on the W&I training set.",
+        *missing_notes(absent),
     ]
     title = "Table 5. Error density of the training sentences and their candidates"
     return make_table("table5", title, results, measured + reported, [panel], notes)
@@ -58,17 +65,22 @@ def table7(results: Results) -> Table:
     for ratio in sorted(counted, key=lambda ratio: (order.index(ratio.model_a), order.index(ratio.model_b))):
         by_seed.setdefault((ratio.scope, ratio.model_b, ratio.model_a), []).append(ratio)
 
-    measured, reported = [], []
+    def named(model_b: str, model_a: str, scope: str) -> tuple[str, dict[str, Any]]:
+        b, a = (system_label(model, results.labels) for model in (model_b, model_a))
+        return f"{b} over {a}", {"system": b, "against": a, "scope": scope}
+
+    measured, reported, absent = [], [], []
     panels = {scope: Panel(heading, "B over A") for scope, heading in SCOPES.items()}
     for (scope, model_b, model_a), ratios in by_seed.items():
-        pair = {"system": system_label(model_b), "against": system_label(model_a), "scope": scope}
-        label, row = f"{pair['system']} over {pair['against']}", _over_seeds(ratios)
+        (label, pair), row = named(model_b, model_a, scope), _over_seeds(ratios)
         measured.append(pair | row)
-        panel = panels.setdefault(scope, Panel(scope, "B over A"))
-        panel.put(label, "Measured", _win_cells(row))
-        if scope == "all" and (wins := source["table7"].get(model_b, {}).get(model_a)):
+        panels.setdefault(scope, Panel(scope, "B over A")).put(label, "Measured", _win_cells(row))
+    for model_b, against in source["table7"].items():
+        for model_a, wins in against.items():
+            label, pair = named(model_b, model_a, "all")
             reported.append({**pair, "origin": "reported", "win_percent": wins})
-            panel.put(label, "Reported", {"Win %": f"{wins:.2f}"})
+            panels["all"].put(label, "Reported", {"Win %": f"{wins:.2f}"})
+            absent += [] if ("all", model_b, model_a) in by_seed else [label]
 
     test_set = next((f" on {test_set.label}" for test_set in results.test_sets.values()), "")
     notes = [
@@ -76,6 +88,7 @@ def table7(results: Results) -> Table:
         "Win %: the share of gold tokens to which B gives a higher probability than A. A model that is "
         "merely sharper also wins, so the mean log-probabilities stand beside it.",
         f"Reported: by {source['citation']}, on CoNLL-2014.",
+        *missing_notes(absent),
     ]
     if any(len(ratios) > 1 for ratios in by_seed.values()):
         notes.append("Measured values are means over seeds, ± their standard deviation.")

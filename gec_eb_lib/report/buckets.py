@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.report.canvas import PAGE, add_legend, canvas, system_look
+from gec_eb_lib.report.canvas import add_legend, canvas, system_look
 from gec_eb_lib.report.selection import (
+    ENSEMBLE,
     SYSTEM_LABELS,
     NothingToShow,
     measure_name,
@@ -20,12 +20,15 @@ from gec_eb_lib.report.selection import (
     system_label,
 )
 from gec_eb_lib.results import Results
-from gec_eb_lib.scoring import Score, compare
+from gec_eb_lib.scoring import Score
+from gec_eb_lib.scoring.significance import Estimate, resample
 
 # Four buckets of these widths end where the paper's last ones begin: above 56 tokens and 8 edits.
 N_BUCKETS, LENGTH_STEP, EDITS_STEP = 5, 14, 2
 # The paper's three, and DA. More would crowd the figure.
 SHOWN_BY_DEFAULT = ("ce", "rn-sent", "da", "dm")
+MOST_BY_DEFAULT = 6
+QUANTITIES = {"tokens": "Source length in tokens", "edits": "Gold edits"}
 RESAMPLES = 2000
 # Resampling fewer sentences than this gives intervals that look surer than they are.
 FEWEST_FOR_INTERVAL = 10
@@ -34,36 +37,42 @@ FEWEST_FOR_INTERVAL = 10
 def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
     """On the first test set. Below the scores stands each system's difference from CE, if CE is shown."""
     name = next(iter(results.test_sets), "")
-    scores = _chosen(scores_by_system(results, name), systems)
-    test_set, some_score = results.test_sets[name], next(iter(scores.values()))[0]
-    if {len(test_set.lengths), len(test_set.n_edits)} != {len(some_score.statistics)}:
-        raise GecError(f"{name}: its scores, lengths and edit counts are not of the same sentences")
+    everything = scores_by_system(results, name)
+    scores = _chosen(everything, systems)
+    by_unit, some_score = splits(results, name), next(iter(scores.values()))[0]
 
     with_gains = "ce" in scores and len(scores) > 1
-    note = f"Measured on {test_set.label}; n is the number of sentences in a bucket."
+    note = f"Measured on {results.test_sets[name].label}; n is the number of sentences in a bucket."
     if any(len(seeds) > 1 for seeds in scores.values()):
         note += " Scores are means over seeds, with bars from lowest to highest."
     if with_gains:
         note += f" Differences have 95% bootstrap intervals where n ≥ {FEWEST_FOR_INTERVAL}."
+    if left_out := [s for s in everything if s not in (*scores, "base") and not s.endswith(ENSEMBLE)]:
+        note += f" Not shown: {', '.join(system_label(system, results.labels) for system in left_out)}."
     source = paper()
     notes = [provenance(results), note, f"Reported by {source['citation']}: {source['claims']['figure3']}."]
-    splits = {
-        "Source length in tokens": buckets(test_set.lengths, LENGTH_STEP),
-        "Gold edits": buckets(test_set.n_edits, EDITS_STEP),
-    }
-    with canvas(PAGE, 3.6 if with_gains else 2.3, notes) as figure:
-        grid = figure.subplots(1 + with_gains, 2, sharex="col", squeeze=False)
-        for column, (quantity, split) in zip(grid.T, splits.items(), strict=True):
-            lines = _draw(column, scores, list(split.values()))
-            labels = [f"{span}\nn={len(indices):,}" for span, indices in split.items()]
-            column[-1].set_xticks(range(len(split)), labels)
-            column[-1].set(xlabel=quantity, xlim=(-0.5, len(split) - 0.5))
-        grid[0, 0].set_ylabel(f"{measure_name(some_score)} (%)")
-        if with_gains:
-            grid[1, 0].set_ylabel("Difference from CE")
+    with canvas(5.6 if with_gains else 3.9, notes) as figure:
+        grid = figure.subplots(2 * (1 + with_gains)).reshape(2, -1)
+        for panels, (unit, split) in zip(grid, by_unit.items(), strict=True):
+            lines = _draw(panels, scores, list(split.values()))
+            for axes, label in zip(panels, (f"{measure_name(some_score)} (%)", "Minus CE"), strict=False):
+                axes.set(
+                    ylabel=label, xlim=(-0.5, len(split) - 0.5), xticks=range(len(split)), xticklabels=[]
+                )
+            panels[-1].set_xticklabels([f"{span}\nn={len(indices):,}" for span, indices in split.items()])
+            panels[-1].set_xlabel(QUANTITIES[unit])
         figure.align_ylabels()
-        add_legend(figure, lines, 6)
+        add_legend(figure, {system_label(system, results.labels): line for system, line in lines.items()})
     return figure
+
+
+def splits(results: Results, name: str) -> dict[str, dict[str, list[int]]]:
+    """A test set's buckets, by "tokens" and by "edits"."""
+    test_set = results.test_sets[name]
+    sizes = {len(score.statistics) for key, score in results.scores.items() if key[0] == name}
+    if len(sizes | {len(test_set.lengths), len(test_set.n_edits)}) > 1:
+        raise GecError(f"{name}: its scores, lengths and edit counts are not of the same sentences")
+    return {"tokens": buckets(test_set.lengths, LENGTH_STEP), "edits": buckets(test_set.n_edits, EDITS_STEP)}
 
 
 def buckets(values: Sequence[int], step: int) -> dict[str, list[int]]:
@@ -85,7 +94,8 @@ def buckets(values: Sequence[int], step: int) -> dict[str, list[int]]:
 
 def _chosen(scores: dict[str, list[Score]], systems: Sequence[str] | None) -> dict[str, list[Score]]:
     if systems is None:
-        systems = [s for s in scores if s in SHOWN_BY_DEFAULT or s not in SYSTEM_LABELS] or list(scores)
+        own = [system for system in scores if system not in SYSTEM_LABELS and not system.endswith(ENSEMBLE)]
+        systems = ([s for s in scores if s in SHOWN_BY_DEFAULT] + own or list(scores))[:MOST_BY_DEFAULT]
     if missing := [system for system in systems if system not in scores]:
         raise NothingToShow(f"Figure 3 has no scores of {', '.join(missing)} on the first test set")
     if not systems:
@@ -94,29 +104,29 @@ def _chosen(scores: dict[str, list[Score]], systems: Sequence[str] | None) -> di
 
 
 def _draw(
-    column: Sequence[Axes], scores: dict[str, list[Score]], split: list[list[int]]
+    panels: Sequence[Axes], scores: dict[str, list[Score]], split: list[list[int]]
 ) -> dict[str, Artist]:
-    parts = {
-        system: [[score.subset(indices) for score in seeds] for indices in split]
-        for system, seeds in scores.items()
-    }
+    by_bucket = []
+    for indices in split:
+        found = resample([[score.subset(indices) for score in seeds] for seeds in scores.values()], RESAMPLES)
+        by_bucket.append({system: each["value"] for system, each in zip(scores, found, strict=True)})
     lines = {}
-    for index, (system, by_bucket) in enumerate(parts.items()):
-        shift = (index - (len(parts) - 1) / 2) * min(0.15, 0.7 / len(parts))
-        style = system_look(system, parts)
-        values = [[part.value for part in seeds] for seeds in by_bucket]
-        spreads = [(fmean(seeds), min(seeds), max(seeds)) for seeds in values]
-        lines[system_label(system)] = _points(column[0], spreads, shift, style)
-        if len(column) > 1 and system != "ce":
-            _points(column[1], list(map(_gain, by_bucket, parts["ce"])), shift, style)
-    if len(column) > 1:
-        column[1].axhline(0, color="0.4", linewidth=0.7, zorder=1)
+    for index, system in enumerate(scores):
+        shift = (index - (len(scores) - 1) / 2) * min(0.17, 0.8 / len(scores))
+        style, own = system_look(system, scores), [bucket[system] for bucket in by_bucket]
+        spreads = [(each.value, each.by_seed.min(), each.by_seed.max()) for each in own]
+        lines[system] = _points(panels[0], spreads, shift, style)
+        if len(panels) > 1 and system != "ce":
+            gains = map(_gain, own, (bucket["ce"] for bucket in by_bucket), map(len, split))
+            _points(panels[1], list(gains), shift, style)
+    if len(panels) > 1:
+        panels[1].axhline(0, color="0.4", linewidth=0.7, zorder=1)
     return lines
 
 
-def _gain(system: list[Score], baseline: list[Score]) -> tuple[float, float, float]:
-    found = compare(system, baseline, RESAMPLES)
-    if len(system[0].statistics) < FEWEST_FOR_INTERVAL:
+def _gain(system: Estimate, baseline: Estimate, n_sentences: int) -> tuple[float, float, float]:
+    found = system.against(baseline)
+    if n_sentences < FEWEST_FOR_INTERVAL:
         return found.difference, found.difference, found.difference
     return found.difference, *found.interval
 

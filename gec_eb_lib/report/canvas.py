@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from gec_eb_lib.files import replacing
 from gec_eb_lib.report.selection import SYSTEM_LABELS
 
-# ACL's column and page widths, in inches.
-COLUMN, PAGE = 3.03, 6.3
+# The width of an ACL column, in inches.
+COLUMN = 3.03
 NOTE_POINTS = 6
+LEGEND_CHARACTERS = 36
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -76,25 +77,33 @@ def system_look(system: str, shown: Iterable[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def canvas(width: float, height: float, notes: Sequence[str]) -> Iterator[Figure]:
-    """A figure to draw on within the block. The notes go below, in addition to `height`."""
-    characters = int(width * 72 / (NOTE_POINTS * 0.55))
+def canvas(height: float, notes: Sequence[str]) -> Iterator[Figure]:
+    """A column-wide figure to draw on within the block. The notes go below, in addition to `height`."""
+    characters = int(COLUMN * 72 / (NOTE_POINTS * 0.55))
     lines = [line for note in notes for line in textwrap.wrap(note, characters)]
     notes_height = (len(lines) + 1) * NOTE_POINTS * 1.25 / 72
     below = notes_height / (height + notes_height)
     with _styled():
-        figure = NotebookFigure((width, height + notes_height))
+        figure = NotebookFigure((COLUMN, height + notes_height))
         figure.set_layout_engine("constrained", rect=(0, below, 1, 1 - below))
-        figure.text(0.04 / width, 0.01, "\n".join(lines), fontsize=NOTE_POINTS, color="0.25", va="bottom")
+        figure.text(0.04 / COLUMN, 0.01, "\n".join(lines), fontsize=NOTE_POINTS, color="0.25", va="bottom")
         yield figure
         # The layout shifts a little each time that it is worked out, so fix it now.
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
 
 
-def add_legend(figure: Figure, lines: dict[str, Artist], columns: int) -> None:
+def add_legend(figure: Figure, lines: dict[str, Artist]) -> None:
+    """In as many columns as fit across."""
+    labels = [textwrap.fill(label, LEGEND_CHARACTERS) for label in lines]
     options = {"columnspacing": 0.9, "handletextpad": 0.4, "handlelength": 2.2}
-    figure.legend(list(lines.values()), list(lines), loc="outside upper center", ncols=columns, **options)
+    for columns in range(min(len(lines), 5), 0, -1):
+        legend = figure.legend(
+            list(lines.values()), labels, loc="outside upper center", ncols=columns, **options
+        )
+        if columns == 1 or legend.get_window_extent().width < figure.bbox.width:
+            return
+        legend.remove()
 
 
 def save_figure(figure: Figure, folder: Path | str, name: str) -> list[Path]:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gec_eb_lib.report.canvas import COLUMN, PAGE, add_legend, canvas, look, system_look
+from gec_eb_lib.report.canvas import add_legend, canvas, look, system_look
 from gec_eb_lib.report.selection import NothingToShow, in_order, paper, provenance, system_label
 from gec_eb_lib.results import History, Results
 
@@ -34,7 +34,7 @@ def figure2(results: Results, system: str = "dm") -> Figure:
         f"Measured: {_seeds_note(len(logs))}" + (" Rewards are moving averages." if _is_long(logs) else ""),
         f"Reported by {source['citation']}: {source['claims']['figure2']}.",
     ]
-    with canvas(COLUMN, 3.3, notes) as figure:
+    with canvas(3.3, notes) as figure:
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 2))
         top.axhline(1 / n_ranks, color="0.6", linewidth=0.6)
         bottom.axhline(0, color="0.6", linewidth=0.6)
@@ -47,12 +47,12 @@ def figure2(results: Results, system: str = "dm") -> Figure:
         top.set_ylabel("Sampling probability P(j)")
         bottom.set(xlabel="Update", ylabel="Reward R(j)")
         figure.align_ylabels()
-        add_legend(figure, lines, 5)
+        add_legend(figure, lines)
     return figure
 
 
-def learning_curves(histories: Histories, note: str = "") -> Figure:
-    """The training loss of the base model, and beside it that of each fine-tuned system."""
+def learning_curves(histories: Histories, note: str = "", labels: Mapping[str, str] | None = None) -> Figure:
+    """The training loss of the base model, and below it that of each fine-tuned system."""
     logs = {
         system: found
         for system in in_order(system for system, _ in histories)
@@ -67,17 +67,17 @@ def learning_curves(histories: Histories, note: str = "") -> Figure:
         notes[-1] += " Long logs are shown as moving averages."
     if len(set(logs) - {"base"}) > 1:
         notes[-1] += " Each method has its own loss, so a lower curve is not a better model."
-    with canvas(PAGE if len(stages) > 1 else COLUMN, 2.2, notes) as figure:
-        panels = dict(zip(stages, figure.subplots(1, len(stages), squeeze=False)[0], strict=True))
+    with canvas(1.8 * len(stages) + 0.2 + 0.07 * len(logs), notes) as figure:
+        panels = dict(zip(stages, figure.subplots(len(stages), squeeze=False)[:, 0], strict=True))
         lines = {}
         for system, seeds in logs.items():
             axes = panels[stage_of[system]]
             losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
-            lines[system_label(system)] = _draw(
+            lines[system_label(system, labels)] = _draw(
                 axes, losses, system_look(system, logs), smooth=_is_long(seeds)
             )
             axes.set(title=stage_of[system], xlabel="Update", ylabel="Training loss")
-        add_legend(figure, lines, 3 * len(stages))
+        add_legend(figure, lines)
     return figure
 
 

@@ -1,6 +1,7 @@
 """What every table and figure takes from the results and from the paper, and the names that it shows."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 import tomli
@@ -9,6 +10,7 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
+from gec_eb_lib.scoring.significance import Estimate, resample
 
 # In the order of the paper's Table 3.
 SYSTEM_LABELS = {
@@ -22,12 +24,15 @@ SYSTEM_LABELS = {
     "re-dp": "DA + RE-DP",
     "dm": "DM",
 }
+METHODS = tuple(SYSTEM_LABELS)[1:]
+ENSEMBLE = "-ensemble"
 
 
 class NothingToShow(GecError):
     """The results lack the part that a table or figure is drawn from."""
 
 
+@cache
 def paper() -> dict[str, Any]:
     return tomli.loads(shipped("data", "reported", "cao-2023.toml").read_text(encoding="utf-8"))
 
@@ -36,14 +41,80 @@ def provenance(results: Results) -> str:
     return f"Profile: {results.profile}. {results.notice}".strip()
 
 
-def system_label(system: str) -> str:
-    return SYSTEM_LABELS.get(system, system)
+def system_label(system: str, labels: Mapping[str, str] | None = None) -> str:
+    """`labels` are those of a profile's own systems. No two systems get the same, since rows go by it."""
+    known = SYSTEM_LABELS | dict(labels or {})
+    if label := known.get(system):
+        shared = system in (labels or {}) and list(known.values()).count(label) > 1
+        return f"{label} ({system})" if shared else label
+    for ending, words in ((ENSEMBLE, " ensemble"), ("-released", " (released)")):
+        if system.endswith(ending):
+            return system_label(system.removesuffix(ending), labels) + words
+    return system
+
+
+def minus(label: str, baseline: str) -> str:
+    return f"{label} − ({baseline})" if " + " in baseline else f"{label} − {baseline}"
+
+
+def label_of_test(results: Results, name: str) -> str:
+    return results.test_sets[name].label if name in results.test_sets else name
 
 
 def in_order(systems: Iterable[str]) -> list[str]:
-    """The paper's systems in its order, then the user's by name."""
-    present = set(systems)
-    return [system for system in SYSTEM_LABELS if system in present] + sorted(present - set(SYSTEM_LABELS))
+    """The paper's systems in its order, each followed by its variants, then the user's by name."""
+    places = [*SYSTEM_LABELS, ""]
+    return sorted(set(systems), key=lambda system: (places.index(_method_of(system)), system))
+
+
+def _method_of(system: str) -> str:
+    """As far as the name tells: "da" for da-plain."""
+    return next((method for method in SYSTEM_LABELS if f"{system}-".startswith(f"{method}-")), "")
+
+
+def baselines_of(system: str, present: Collection[str]) -> dict[str, str]:
+    """The CE and the DA to test against: for dm-x, ce-x; failing that, ce; failing that, the only ce-y."""
+    method = _method_of(system)
+    variant = system.removeprefix(method) if method else ""
+    baselines = {}
+    for role in {"base": (), "ce": ("ce",)}.get(method, ("ce", "da")):
+        kin = [other for other in present if _method_of(other) == role and other != system]
+        choices = [role + variant, role, *(kin if len(kin) == 1 and role != method else [])]
+        if found := [choice for choice in choices if choice in kin]:
+            baselines[role] = found[0]
+    return baselines
+
+
+def scored_tests(results: Results) -> list[str]:
+    scored = {test_set for test_set, _, _ in results.scores}
+    return [name for name in results.test_sets if name in scored] + sorted(scored - {*results.test_sets})
+
+
+def main_tests(results: Results) -> list[str]:
+    """All but Table 13's, unless there are no others."""
+    tests = scored_tests(results)
+    return [name for name in tests if name not in paper()["table13"]["test_sets"]] or tests
+
+
+def own_corpora(results: Results) -> set[str]:
+    """Those that the profile defined, whatever they are called."""
+    return {spec["name"] for spec in results.record.get("settings", {}).get("corpora", [])}
+
+
+def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
+    """Says which dev set the models had that were scored on `tests`, if the results know."""
+    everywhere = {test_set.dev for test_set in results.test_sets.values()}
+    known = [found for name in tests if (found := results.test_sets.get(name)) and found.dev]
+    if not known:
+        return []
+    if len(everywhere) == 1 and len(results.test_sets) > 1:
+        return [f"One dev set, {known[0].dev}, served all test sets; the paper trains DM anew for each."]
+    return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
+
+
+def missing_notes(labels: Iterable[str]) -> list[str]:
+    listed = ", ".join(labels)
+    return [f"Not measured: {listed}."] if listed else []
 
 
 def scores_by_system(results: Results, test_set: str) -> dict[str, list[Score]]:
@@ -53,6 +124,17 @@ def scores_by_system(results: Results, test_set: str) -> dict[str, list[Score]]:
         system: [results.scores[key] for key in keys if key[1] == system]
         for system in in_order(key[1] for key in keys)
     }
+
+
+def estimates_by_system(results: Results, test_set: str) -> dict[str, dict[str, Estimate]]:
+    """A test set is resampled once, for all systems and for every table that asks."""
+    scores = scores_by_system(results, test_set)
+    return dict(zip(scores, _resampled(tuple(map(tuple, scores.values()))), strict=True))
+
+
+@lru_cache(maxsize=16)
+def _resampled(systems: tuple[tuple[Score, ...], ...]) -> list[dict[str, Estimate]]:
+    return resample(systems) if systems else []
 
 
 def measure_name(score: Score) -> str:

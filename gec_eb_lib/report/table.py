@@ -45,14 +45,20 @@ def make_table(
     name: str, title: str, results: Results, rows: list[dict], panels: list[typeset.Panel], notes: list[str]
 ) -> Table:
     """Every form of the table names the profile and repeats its notice."""
+    frame = tidy(rows).assign(profile=results.profile, notice=results.notice)
+    shown = [panel for panel in panels if panel.cells]
+    return Table(name, frame, typeset.Page(title, provenance(results), shown, notes))
+
+
+def tidy(rows: list[dict]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     # Counts stay whole numbers even where the paper's rows leave them empty.
     counts = [column for column in frame if all(isinstance(row.get(column, 0), int) for row in rows)]
-    frame = frame.astype(dict.fromkeys(counts, "Int64")).assign(
-        profile=results.profile, notice=results.notice
-    )
-    shown = [panel for panel in panels if panel.cells]
-    return Table(name, frame, typeset.Page(title, provenance(results), shown, notes))
+    return frame.astype(dict.fromkeys(counts, "Int64"))
+
+
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "−")
 
 
 def _inert(value: object) -> object:

@@ -5,10 +5,15 @@ import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 
+from gec_eb_lib.report.latex_text import DEFINITION, MACRO, latex_text
+
 # About as many characters as fit across an ACL page in \small, and lines of source as fill its height.
-LATEX_WIDTH, LATEX_LINES = 100, 50
+LATEX_WIDTH, LATEX_LINES = 96, 50
+# A longer name goes on in another line.
+LATEX_NAME = 46
 GAP = "  "
 
 
@@ -41,9 +46,9 @@ class Panel:
         return [[_one_line(cell) for cell in row] for row in ([self.corner, *(n for _, n in columns)], *body)]
 
     def alignments(self) -> str:
-        """An "l" or "r" for each column of the grid. Numbers with marks after them line up on the left."""
+        """An "l" or "r" for each column of the grid. Words, and numbers with marks, line up on the left."""
         _, *columns = zip(*self.grid()[1:], strict=True)
-        return "l" + "".join("l" if set("".join(column)) & set("±*†") else "r" for column in columns)
+        return "l" + "".join("l" if re.search(r"[±*†]|[^\W\d]", "".join(cells)) else "r" for cells in columns)
 
     def only(self, groups: Iterable[str]) -> "Panel":
         kept = set(groups)
@@ -81,14 +86,13 @@ def as_html(page: Page) -> str:
     for panel in page.panels:
         header, *body = panel.grid()
         styles = [' style="text-align:left"' if side == "l" else "" for side in panel.alignments()]
-        lines += [f"<p>{tag('b', panel.heading)}</p>", '<table style="margin-left:0"><thead><tr><th></th>']
-        for group, names in panel.groups.items():
-            lines.append(tag("th", group, f' colspan="{len(names)}" style="text-align:center"'))
-        lines.append(
-            "</tr><tr>" + "".join(map(tag, ["th"] * len(header), header, styles)) + "</tr></thead><tbody>"
-        )
+        lines += [f"<p>{tag('b', panel.heading)}</p>", '<table style="margin-left:0"><thead>']
+        if any(panel.groups):
+            spans = (f' colspan="{len(names)}" style="text-align:center"' for names in panel.groups.values())
+            lines.append(f"<tr><th></th>{''.join(map(partial(tag, 'th'), panel.groups, spans))}</tr>")
+        lines.append(f"<tr>{''.join(map(partial(tag, 'th'), header, styles))}</tr></thead><tbody>")
         for row in body:
-            cells = "".join(map(tag, ["td"] * len(row), row, styles))
+            cells = "".join(map(partial(tag, "td"), row, styles))
             lines.append(f"<tr>{cells}</tr>")
         lines.append("</tbody></table>")
     return "\n".join([*lines, *(f"<p>{tag('small', note)}</p>" for note in page.notes), "</div>"])
@@ -112,26 +116,39 @@ def as_latex(page: Page, label: str) -> str:
     """A float cannot break across pages, so a long table goes on in further ones."""
     floats: list[list[str]] = [[]]
     for panel in page.panels:
-        for part in _fitted(panel, LATEX_WIDTH):
+        for part in (short for narrow in _fitted(panel, LATEX_WIDTH) for short in _shortened(narrow)):
             block = [rf"\textit{{{_latex(panel.heading)}}}\par\smallskip", *_tabular(part)]
             if floats[-1] and len(floats[-1]) + len(block) > LATEX_LINES:
                 floats.append([])
             floats[-1] += block
     title = re.sub(r"^Table \d+\. ", "", page.title)  # LaTeX numbers tables itself
-    lines = [r"% Needs \usepackage{booktabs}."]
+    lines = []
     for index, body in enumerate(floats):
-        caption = (
+        words = (
             [f"{title}, continued.", page.provenance]
             if index
             else [f"{title}.", page.provenance, *page.notes]
         )
-        lines += [r"\begin{table*}", r"\centering\small", *body, rf"\caption{{{_latex(' '.join(caption))}}}"]
+        # The short caption keeps users' text out of the list of tables, which may come before our macro.
+        caption = rf"\caption[{_latex(title)}]{{{_latex(' '.join(words))}}}"
+        lines += [r"\begin{table*}", r"\centering\small", *body, caption]
         lines += [rf"\label{{tab:{label}{f'-{index + 1}' if index else ''}}}", r"\end{table*}"]
-    return "\n".join(lines) + "\n"
+    if any(MACRO in line for line in lines):
+        lines[:0] = [r"% For Cyrillic letters under pdfLaTeX: \usepackage[T2A,T1]{fontenc}.", DEFINITION]
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines]) + "\n"
+
+
+def _shortened(panel: Panel) -> list[Panel]:
+    """Splits a panel that is taller than a page."""
+    rows, most = list(panel.cells.items()), LATEX_LINES - 15
+    return [replace(panel, cells=dict(rows[first : first + most])) for first in range(0, len(rows), most)]
 
 
 def _tabular(panel: Panel) -> list[str]:
-    lines = [rf"\begin{{tabular}}{{{panel.alignments()}}}", r"\toprule"]
+    sides = panel.alignments()
+    if max(map(len, panel.cells)) > LATEX_NAME:
+        sides = r"p{0.35\linewidth}" + sides[1:]
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     if any(panel.groups):
         spans, rules, first = "", "", 2
         for group, names in panel.groups.items():
@@ -176,13 +193,5 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~#!]", r"\\\g<0>", _one_line(text))
 
 
-LATEX_SYMBOLS = str.maketrans(
-    {symbol: "\\" + symbol for symbol in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"†": r"\dag{}", "±": r"$\pm$", "−": "$-$"}
-)
-
-
 def _latex(text: str) -> str:
-    return _one_line(text).translate(LATEX_SYMBOLS)
+    return latex_text(_one_line(text))

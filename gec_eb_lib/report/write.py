@@ -1,41 +1,82 @@
-"""Every table and figure that some results allow, in one folder."""
+"""Every table and figure that some results allow, in one folder, and one web page of them all."""
 
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.files import write_text
 from gec_eb_lib.progress import progress
 from gec_eb_lib.report.analyses import table5, table7
 from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
+from gec_eb_lib.report.claim_list import claims
 from gec_eb_lib.report.curves import figure2, learning_curves
-from gec_eb_lib.report.headline import table3
+from gec_eb_lib.report.folders import side_by_side
+from gec_eb_lib.report.headline import table3, table13
+from gec_eb_lib.report.published import table2
 from gec_eb_lib.report.selection import NothingToShow, provenance
+from gec_eb_lib.report.switching import table8
 from gec_eb_lib.report.table import Table
+from gec_eb_lib.report.typeset import as_html
+from gec_eb_lib.report.web_page import figure_section, skipped_section, web_page
 from gec_eb_lib.results import Results
 
+PAGE = "report.html"
 PARTS: dict[str, Callable[[Results], Table | Figure]] = {
     "table3": table3,
+    "claims": claims,
+    "table13": table13,
+    "table2": table2,
     "table5": table5,
     "table7": table7,
+    "table8": table8,
     "figure2": figure2,
     "figure3": figure3,
-    "learning_curves": lambda results: learning_curves(results.histories, provenance(results)),
+    "learning_curves": lambda r: learning_curves(r.histories, provenance(r), r.labels),
 }
 
 
-def write_report(results: Results, folder: Path | str) -> list[Path]:
-    """Returns the files written, and warns of each part that the results do not allow."""
-    paths = []
-    for name in progress(PARTS, label="Tables and figures"):
+def write_report(results: Results | Mapping[str, Results], folder: Path | str) -> list[Path]:
+    """Returns the files written, and warns of each part that the results do not allow.
+
+    Several results, by name, are set side by side, and each gets a folder for its own parts.
+    """
+    folder = Path(folder)
+    paths: list[Path] = []
+    if isinstance(results, Results):
+        origins, runs = [provenance(results)], {"": _write_parts(results, folder, paths)}
+    else:
+        origins = [f"{name}: {provenance(run)}" for name, run in results.items()]
+        table = side_by_side(results)
+        paths += table.save(folder)
+        runs = {"": {"Side by side": as_html(table.page)}}
+        for number, (name, run) in enumerate(results.items(), 1):
+            own = re.sub(r"\W+", "-", f"{number} {name}")[:60]
+            runs[name] = _write_parts(run, folder / own, paths, f" of {name}")
+    write_text(folder / PAGE, web_page(origins, runs))
+    return [*paths, folder / PAGE]
+
+
+def _write_parts(results: Results, folder: Path, paths: list[Path], whose: str = "") -> dict[str, str]:
+    """Adds the files to `paths`, and returns the page's sections by title."""
+    sections = {}
+    for name in progress(PARTS, label=f"Tables and figures{whose}"):
+        title = re.sub(r"_|(?<=\D)(?=\d)", " ", name).capitalize()
         try:
             part = PARTS[name](results)
         except NothingToShow as reason:
-            stale = " (its files there are of earlier results)" if any(Path(folder).glob(f"{name}.*")) else ""
-            warnings.warn(f"skipped {name}{stale}. {reason}", GecWarning, stacklevel=2)
+            stale = " (its files there are of earlier results)" if any(folder.glob(f"{name}.*")) else ""
+            warnings.warn(f"skipped {name}{whose}{stale}. {reason}", GecWarning, stacklevel=3)
+            sections[title] = skipped_section(title, str(reason))
+            continue
+        if isinstance(part, Table):
+            paths += part.save(folder)
+            sections[title] = as_html(part.page)
         else:
-            paths += part.save(folder) if isinstance(part, Table) else save_figure(part, folder, name)
-    return paths
+            paths += save_figure(part, folder, name)
+            sections[title] = figure_section(title, folder / f"{name}.svg")
+    return sections

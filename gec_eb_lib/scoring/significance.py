@@ -11,8 +11,9 @@ import numpy as np
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.scoring.gleu import gleu_of_totals
-from gec_eb_lib.scoring.scores import Score
+from gec_eb_lib.scoring.scores import Score, Signature
 
+RESAMPLES = 10_000
 # The sign test's p shrinks towards 0 as resamples are added, so their number is part of its definition.
 SIGN_TEST_RESAMPLES = 100
 # Sentences drawn at a time, which bounds memory whatever the size of the test set.
@@ -29,40 +30,78 @@ class Comparison:
     sign_test_p: float
 
 
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One quantity of one system, such as its F."""
+
+    by_seed: np.ndarray  # (S,)
+    resampled: np.ndarray  # (R,): the mean over seeds on each resample of the sentences
+
+    @property
+    def value(self) -> float:
+        return float(self.by_seed.mean())
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """For two quantities of the same runs, seed by seed. Between systems, use `against`."""
+        return Estimate(self.by_seed - other.by_seed, self.resampled - other.resampled)
+
+    def interval(self, seed: int = 0, confidence: float = 0.95) -> tuple[float, float]:
+        return _percentiles(self.resampled + _seed_noise([self], seed), confidence)
+
+    def against(self, baseline: "Estimate", seed: int = 0, confidence: float = 0.95) -> Comparison:
+        """Both must come from the same resamples."""
+        over_sentences = self.resampled - baseline.resampled
+        differences = over_sentences + _seed_noise([self, baseline], seed)
+        return Comparison(
+            difference=self.value - baseline.value,
+            interval=_percentiles(differences, confidence),
+            p=(int((differences <= 0).sum()) + 1) / (len(differences) + 1),
+            sign_test_p=_sign_test(over_sentences[:SIGN_TEST_RESAMPLES]),
+        )
+
+
 def compare(
     system: Sequence[Score],
     baseline: Sequence[Score],
-    resamples: int = 10_000,
+    resamples: int = RESAMPLES,
     seed: int = 0,
     confidence: float = 0.95,
 ) -> Comparison:
     """Each side has one score for each training seed; `seed` fixes the resampling alone."""
     _check([system, baseline], resamples, seed, confidence)
-    rng = np.random.default_rng(seed)
-    values = _resampled_values([*system, *baseline], resamples, rng)
-    over_sentences = values[:, : len(system)].mean(1) - values[:, len(system) :].mean(1)
-    differences = over_sentences + _seed_noise([system, baseline], resamples, rng)
-    return Comparison(
-        difference=float(
-            np.mean([each.value for each in system]) - np.mean([each.value for each in baseline])
-        ),
-        interval=_percentiles(differences, confidence),
-        p=(int((differences <= 0).sum()) + 1) / (resamples + 1),
-        sign_test_p=_sign_test(over_sentences[:SIGN_TEST_RESAMPLES]),
-    )
+    ours, theirs = resample([system, baseline], resamples, seed)
+    return ours["value"].against(theirs["value"], seed, confidence)
 
 
 def interval(
-    scores: Sequence[Score], resamples: int = 10_000, seed: int = 0, confidence: float = 0.95
+    scores: Sequence[Score], resamples: int = RESAMPLES, seed: int = 0, confidence: float = 0.95
 ) -> tuple[float, float]:
     """A confidence interval for the mean of one system's scores, one for each training seed."""
     _check([scores], resamples, seed, confidence)
-    rng = np.random.default_rng(seed)
-    means = _resampled_values(scores, resamples, rng).mean(1) + _seed_noise([scores], resamples, rng)
-    return _percentiles(means.clip(0, 1), confidence)
+    low, high = resample([scores], resamples, seed)[0]["value"].interval(seed, confidence)
+    return max(0.0, low), min(1.0, high)
 
 
-def _check(sides: Sequence[Sequence[Score]], resamples: int, seed: int, confidence: float) -> None:
+def resample(
+    systems: Sequence[Sequence[Score]], resamples: int = RESAMPLES, seed: int = 0
+) -> list[dict[str, Estimate]]:
+    """Each system's "value" (F or GLEU) and, beside an F, its "precision" and "recall".
+
+    All are scored on the same resamples, which do not depend on the systems, so any two can be compared.
+    """
+    _check(systems, resamples, seed)
+    totals = _resampled_totals([score for scores in systems for score in scores], resamples, seed)
+    estimates, first = [], 0
+    for scores in systems:
+        quantities = _quantities(totals[:, first : first + len(scores)], scores[0].signature)
+        summaries = [score.summary() | {"value": score.value} for score in scores]
+        by_seed = {name: np.array([summary[name] for summary in summaries]) for name in quantities}
+        estimates.append({name: Estimate(by_seed[name], quantities[name].mean(1)) for name in quantities})
+        first += len(scores)
+    return estimates
+
+
+def _check(sides: Sequence[Sequence[Score]], resamples: int, seed: int, confidence: float = 0.95) -> None:
     if resamples < 1 or seed < 0 or not 0 < confidence < 1:
         raise GecError(
             "resampling needs at least 1 resample, a seed of 0 or more and a confidence between 0 and 1, "
@@ -86,39 +125,51 @@ def _sentence_table(score: Score) -> np.ndarray:
     return np.array([rows[index] for rows, index in zip(score.statistics, score.chosen, strict=True)], float)
 
 
-def _f_of_totals(totals: np.ndarray, beta: float) -> np.ndarray:
-    tp, fp, fn = np.moveaxis(totals, -1, 0)
-    at_stake = beta**2 * (tp + fn) + tp + fp
-    return np.divide((1 + beta**2) * tp, at_stake, out=np.ones_like(tp), where=at_stake != 0)
+def _quantities(totals: np.ndarray, signature: Signature) -> dict[str, np.ndarray]:
+    """(R, S, C) -> (R, S) for each quantity. As in the scorers, a ratio of nothing to nothing is 1."""
+
+    def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return np.divide(part, whole, out=np.ones_like(part), where=whole != 0)
+
+    if signature.metric == "gleu":
+        return {"value": gleu_of_totals(totals)}
+    (tp, fp, fn), weight = np.moveaxis(totals, -1, 0), signature.beta**2
+    return {
+        "value": ratio((1 + weight) * tp, weight * (tp + fn) + tp + fp),
+        "precision": ratio(tp, tp + fp),
+        "recall": ratio(tp, tp + fn),
+    }
 
 
-def _resampled_values(scores: Sequence[Score], resamples: int, rng: np.random.Generator) -> np.ndarray:
-    """(R, S): every score on the same R test sets, each of N sentences drawn with replacement."""
+def _resampled_totals(scores: Sequence[Score], resamples: int, seed: int) -> np.ndarray:
+    """(R, S, C): every score on the same R test sets, each of N sentences drawn with replacement."""
     tables = [_sentence_table(score) for score in scores]
-    n_sentences = len(tables[0])
+    # Equal scores share their columns of the product, so that they are rounded alike and tie exactly.
+    distinct = {table.tobytes(): table for table in tables}
+    places = [list(distinct).index(table.tobytes()) for table in tables]
+    columns = np.concatenate(list(distinct.values()), axis=1)
+    rng, n_sentences = np.random.default_rng(seed), len(columns)
     per_block = max(1, BLOCK // n_sentences)
     blocks = []
     for done in range(0, resamples, per_block):
         drawn = rng.integers(n_sentences, size=(min(per_block, resamples - done), n_sentences))
         times_drawn = np.array([np.bincount(row, minlength=n_sentences) for row in drawn], float)
-        # One product a score, so that equal scores are rounded alike and tie exactly.
-        blocks.append(np.stack([times_drawn @ table for table in tables], axis=1))
-    totals = np.concatenate(blocks)  # (R, S, C)
-    if scores[0].metric == "gleu":
-        return gleu_of_totals(totals)
-    return _f_of_totals(totals, scores[0].signature.beta)
+        blocks.append(times_drawn @ columns)
+    return np.concatenate(blocks).reshape(resamples, len(distinct), -1)[:, places]
 
 
-def _seed_noise(sides: Sequence[Sequence[Score]], resamples: int, rng: np.random.Generator) -> np.ndarray:
+def _seed_noise(sides: Sequence[Estimate], seed: int) -> np.ndarray:
     """(R,): how far other seeds could have moved the means, by Student's t with Welch's degrees of freedom.
 
     Resampling the seeds themselves would understate it badly, since there are only a few.
     """
-    seeded = [side for side in sides if len({score.value for score in side}) > 1]
+    resamples = len(sides[0].resampled)
+    seeded = [side.by_seed for side in sides if len(set(side.by_seed)) > 1]
     if not seeded:
         return np.zeros(resamples)
-    variances = np.array([np.var([score.value for score in side], ddof=1) / len(side) for side in seeded])
-    freedom = variances.sum() ** 2 / (variances**2 / [len(side) - 1 for side in seeded]).sum()
+    variances = np.array([values.var(ddof=1) / len(values) for values in seeded])
+    freedom = variances.sum() ** 2 / (variances**2 / [len(values) - 1 for values in seeded]).sum()
+    rng = np.random.default_rng([seed, 1])  # not the stream that drew the sentences
     return math.sqrt(variances.sum()) * rng.standard_t(freedom, resamples)
 
 

@@ -1,0 +1,69 @@
+"""The rule that turns an interval into a verdict, and which runs it may judge the paper by."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gec_eb_lib.report.selection import own_corpora, paper, scored_tests
+from gec_eb_lib.results import Results
+
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
+INCONCLUSIVE, NOT_MEASURED = "inconclusive at this scale", "not measured"
+# For a run that is no evidence on the paper.
+OF_THIS_RUN = {
+    REPRODUCED: "holds in this run",
+    NOT_REPRODUCED: "fails in this run",
+    INCONCLUSIVE: "open in this run",
+    NOT_MEASURED: NOT_MEASURED,
+}
+# The paper gives no scores on the dev set, which stands in for its blind test set.
+STAND_IN = "bea.dev"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One number that a claim predicts: above `null`, or below it if `direction` is -1."""
+
+    what: str
+    reported: float | None = None
+    measured: float | None = None
+    interval: tuple[float, float] | None = None
+    seeds: int = 0
+    direction: int = 1
+    null: float = 0.0
+
+    @property
+    def verdict(self) -> str:
+        if self.measured is None:
+            return NOT_MEASURED
+        if self.interval is None:
+            return INCONCLUSIVE
+        least, most = sorted(self.direction * (end - self.null) for end in self.interval)
+        if least > 0:
+            return REPRODUCED
+        claimed = 0.0 if self.reported is None else self.direction * (self.reported - self.null)
+        return NOT_REPRODUCED if most < max(0.0, claimed) else INCONCLUSIVE
+
+
+def overall(checks: Iterable[Check]) -> str:
+    """A claim says that all its checks hold: one can refute it, and it takes all to bear it out."""
+    verdicts = {check.verdict for check in checks} or {NOT_MEASURED}
+    if NOT_REPRODUCED in verdicts:
+        return NOT_REPRODUCED
+    return verdicts.pop() if len(verdicts) == 1 else INCONCLUSIVE
+
+
+def papers_tests(results: Results) -> list[str]:
+    """The scored test sets that are the paper's, or stand in for one."""
+    source = paper()
+    known = {*source["table3"]["test_sets"], *source["table13"]["test_sets"], STAND_IN} - own_corpora(results)
+    return [name for name in scored_tests(results) if name in known]
+
+
+def why_no_evidence(results: Results) -> str:
+    """Empty for a run that was fine-tuned on W&I and scored on a test set of the paper's."""
+    corpora = results.record.get("settings", {}).get("finetune", {}).get("corpora")
+    if not corpora:
+        return "its results do not say what it was trained on"
+    if foreign := [name for name in corpora if not name.startswith("wi.") or name in own_corpora(results)]:
+        return f"it was fine-tuned on {', '.join(foreign)}, and not on the paper's W&I alone"
+    return "" if papers_tests(results) else "it was scored on none of the paper's test sets"
