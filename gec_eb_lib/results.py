@@ -9,10 +9,11 @@ from typing import Any
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import read_json, write_json
 from gec_eb_lib.scoring import Score
+from gec_eb_lib.scoring.thresholds import Sweep
+from gec_eb_lib.scoring.win_ratios import GoldTokens, WinRatio
 
 FORMAT = 1
 INDEX = "results.json"
-SUBFOLDERS = ("test_sets", "scores", "histories")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class TestSet:
     lengths: list[int]
     n_edits: list[int]
     dev: str = ""  # the label of the dev set of the models that are scored on it
+    dev_name: str = ""  # its name, as in `Results.dev_scores`
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,14 @@ class Density:
 
 
 @dataclass(frozen=True)
-class WinRatio:
-    """Table 7: on `wins` of `n_tokens` gold tokens, model B's probability is strictly above model A's."""
+class Exposure:
+    """Exposure bias: the gold edits that lie after the first mistake of a model's output.
 
-    model_b: str
-    model_a: str
-    seed: int
-    scope: str  # "all", "after_divergence" or "no_pads"
-    wins: int
-    n_tokens: int
-    mean_log_prob_b: float
-    mean_log_prob_a: float
+    Each row is [sentence, source words since the mistake, own, gold]. `own` is 1 if the model makes the
+    edit after reading its own output up to there, and `gold` if it does after reading the target.
+    """
+
+    edits: list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,19 @@ class History:
     logs: dict[str, list[dict[str, Any]]]
 
 
+# The parts of `Results` that hold something for each run: the type of a value, and what its key is made of.
+PER_RUN: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "scores": (Score, ("test_set", "system", "seed")),
+    "sweeps": (Sweep, ("test_set", "system", "seed")),
+    "exposure": (Exposure, ("test_set", "system", "seed")),
+    "dev_scores": (Score, ("dev_set", "system", "seed")),
+    "dev_sweeps": (Sweep, ("dev_set", "system", "seed")),
+    "histories": (History, ("system", "seed")),
+    "gold_tokens": (GoldTokens, ("system", "seed")),
+    "runs": (dict, ("system", "seed")),
+}
+
+
 @dataclass(frozen=True)
 class Results:
     """Any part may be empty. The first test set is the one for Table 7 and Figure 3."""
@@ -77,7 +89,7 @@ class Results:
     profile: str
     # The profile's caveat, which everything drawn from these numbers repeats.
     notice: str = ""
-    # Settings, data hashes, versions and hardware.
+    # The settings, data hashes, versions and hardware of the latest addition; `runs` has those of each run.
     record: dict[str, Any] = field(default_factory=dict)
     test_sets: dict[str, TestSet] = field(default_factory=dict)
     # By test set, system and seed. The stage-2 model is the system "base", with seed 0.
@@ -89,6 +101,26 @@ class Results:
     histories: dict[tuple[str, int], History] = field(default_factory=dict)
     # What tables call a profile's own systems.
     labels: dict[str, str] = field(default_factory=dict)
+    # Keyed as `scores` are. `score_at` reads the sweeps.
+    sweeps: dict[tuple[str, str, int], Sweep] = field(default_factory=dict)
+    exposure: dict[tuple[str, str, int], Exposure] = field(default_factory=dict)
+    # By dev set, system and seed. They are for tuning a threshold, and never to be reported.
+    dev_scores: dict[tuple[str, str, int], Score] = field(default_factory=dict)
+    dev_sweeps: dict[tuple[str, str, int], Sweep] = field(default_factory=dict)
+    # By system and seed, so that a later run can be compared with a model that is gone.
+    gold_tokens: dict[tuple[str, int], GoldTokens] = field(default_factory=dict)
+    runs: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
+    # A digest of the settings and data behind each system, test set and analysis. Merging compares them.
+    fingerprints: dict[str, str] = field(default_factory=dict)
+
+    def score_at(self, test: str, system: str, seed: int, threshold: float, on_dev: bool = False) -> Score:
+        """Of the edits with at least this confidence; with `on_dev`, on the test set's dev set."""
+        scores, sweeps = (self.dev_scores, self.dev_sweeps) if on_dev else (self.scores, self.sweeps)
+        corpus = self.test_sets[test].dev_name if on_dev and test in self.test_sets else test
+        if (key := (corpus, system, seed)) not in sweeps:
+            where = f"the dev set of {test}" if on_dev else test
+            raise GecError(f"the results hold no edit confidences of {system}, seed {seed}, on {where}")
+        return sweeps[key].at(threshold, scores[key])
 
     def save(self, folder: Path | str) -> None:
         """Replaces the results in `folder` as a whole, and only once the new ones are all written."""
@@ -97,9 +129,13 @@ class Results:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
             _write(self, Path(scratch, "new"))
-            if folder.exists():
-                folder.rename(Path(scratch, "old"))
-            Path(scratch, "new").rename(folder)
+            try:
+                if folder.exists():
+                    folder.rename(Path(scratch, "old"))
+                Path(scratch, "new").rename(folder)
+            finally:
+                if not folder.exists() and Path(scratch, "old").exists():
+                    Path(scratch, "old").rename(folder)
 
     @classmethod
     def load(cls, folder: Path | str) -> "Results":
@@ -115,7 +151,7 @@ class Results:
 
 def _check_replaceable(folder: Path) -> None:
     names = {path.name for path in folder.glob("*")} - {".DS_Store"}
-    foreign = names - {INDEX, *SUBFOLDERS} if INDEX in names else names
+    foreign = names - {INDEX, "test_sets", *PER_RUN} if INDEX in names else names
     if folder.is_file() or foreign:
         raise GecError(f"{folder}: saving results here would delete {min(foreign, default=folder.name)}")
 
@@ -132,50 +168,50 @@ def _write(results: Results, folder: Path) -> None:
         (folder / subfolder).mkdir(parents=True, exist_ok=True)
         return name
 
-    test_sets, scores, histories = {}, [], []
+    test_sets = {}
     for name, test_set in results.test_sets.items():
         test_sets[name] = file = file_for("test_sets", name)
         write_json(folder / file, FORMAT, asdict(test_set))
-    for (name, system, seed), score in results.scores.items():
-        file = file_for("scores", name, system, seed)
-        score.save(folder / file)
-        scores.append({"test_set": name, "system": system, "seed": seed, "file": file})
-    for (system, seed), history in results.histories.items():
-        file = file_for("histories", system, seed)
-        write_json(folder / file, FORMAT, asdict(history))
-        histories.append({"system": system, "seed": seed, "file": file})
+    listed: dict[str, list[dict[str, Any]]] = {part: [] for part in PER_RUN}
+    for part, (kind, key_names) in PER_RUN.items():
+        for key, value in getattr(results, part).items():
+            file = file_for(part, *key)
+            if kind is Score:
+                value.save(folder / file)
+            else:
+                write_json(folder / file, FORMAT, value if kind is dict else vars(value))
+            listed[part].append({**dict(zip(key_names, key, strict=True)), "file": file})
     index = {
         "profile": results.profile,
         "notice": results.notice,
         "record": results.record,
         "labels": results.labels,
         "test_sets": test_sets,
-        "scores": scores,
         "density": {name: asdict(density) for name, density in results.density.items()},
         "win_ratios": [asdict(ratio) for ratio in results.win_ratios],
-        "histories": histories,
+        **listed,
+        "fingerprints": results.fingerprints,
     }
     write_json(folder / INDEX, FORMAT, index, indent=1)
 
 
 def _read(folder: Path) -> Results:
+    def value(kind: Any, file: str) -> Any:
+        return Score.load(folder / file) if kind is Score else kind(**read_json(folder / file, FORMAT))
+
     index = read_json(folder / INDEX, FORMAT)
+    per_run: dict[str, Any] = {
+        part: {tuple(row[name] for name in names): value(kind, row["file"]) for row in index.get(part, [])}
+        for part, (kind, names) in PER_RUN.items()
+    }
     return Results(
         profile=index["profile"],
         notice=index["notice"],
         record=index["record"],
         labels=index.get("labels", {}),
-        test_sets={
-            name: TestSet(**read_json(folder / file, FORMAT)) for name, file in index["test_sets"].items()
-        },
-        scores={
-            (row["test_set"], row["system"], row["seed"]): Score.load(folder / row["file"])
-            for row in index["scores"]
-        },
+        test_sets={name: value(TestSet, file) for name, file in index["test_sets"].items()},
         density={name: Density(**counts) for name, counts in index["density"].items()},
         win_ratios=[WinRatio(**row) for row in index["win_ratios"]],
-        histories={
-            (row["system"], row["seed"]): History(**read_json(folder / row["file"], FORMAT))
-            for row in index["histories"]
-        },
+        fingerprints=index.get("fingerprints", {}),
+        **per_run,
     )

@@ -1,48 +1,90 @@
-"""From a trained model to its outputs, and from those to per-sentence statistics."""
+"""From trained models to their outputs, and from those to per-sentence statistics."""
 
+import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from gec_eb_lib import scoring
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
+from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.files import replacing
 from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, decode
+from gec_eb_lib.runs import ENSEMBLE
+from gec_eb_lib.scoring import thresholds
 from gec_eb_lib.scoring.scorer import scorer_versions
 from gec_eb_lib.text.tokenisation import retokenise
 
 SCORE_FILE = "score.json"
 
 
-def outputs(space: Workspace, trained: Artifact, test: str) -> Artifact:
+def models_for(space: Workspace, system: str, seed: int, test: str = "") -> list[Artifact]:
+    """The model, or an ensemble's models, that correct this test set; by default the first."""
+    profile = space.profile
+    dev = profile.dev_for(test or profile.tests[0])
+    if not system.endswith(ENSEMBLE):
+        return [trained_model(space, system, seed, dev)]
+    if len(profile.seeds) < 2:
+        raise GecError(f"profile {profile.name}: {system} needs two or more `seeds` in the profile itself")
+    return [trained_model(space, system.removesuffix(ENSEMBLE), each, dev) for each in sorted(profile.seeds)]
+
+
+def outputs(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
+    """Each sentence's (output, total log-probability) pairs, best first."""
+
     def make(folder: Path) -> None:
-        sources = [example.source for example in space.corpus(test)]
-        found = decode(open_model(space, trained), sources, space.profile.beam, True, f"decoding {test}")
-        write_content(folder, hypotheses=found)
+        members = [open_model(space, trained) for trained in models]
+        sources, encode = [example.source for example in space.corpus(corpus)], members[0].vocabulary.encode
+        found = decode(members, sources, space.profile.beam, True, f"decoding {corpus}")
+        # The search ranks by the mean over subwords, but a share of the probability needs their sum.
+        write_content(folder, hypotheses=[[(t, mean * len(encode(t))) for t, mean in row] for row in found])
 
     search = {"beam": space.profile.beam, "margin": BEST_ONLY_MARGIN}
-    return space.artifact("outputs", 1, make, [trained], collective=True, test=space.digest(test), **search)
+    return space.artifact("outputs", 2, make, models, collective=True, test=space.digest(corpus), **search)
 
 
-def best_outputs(decoded: Artifact) -> list[str]:
-    return [hypotheses[0][0] for hypotheses in read_content(decoded.folder)["hypotheses"]]
+def n_best(space: Workspace, decoded: Artifact, corpus: str, n: int | None = None) -> list[thresholds.NBest]:
+    """In the corpus's own tokenisation."""
+    style = space.profile.spec(corpus).tokenisation
+    rows = zip(read_content(decoded.folder)["hypotheses"], space.corpus(corpus), strict=True)
+    return [[(retokenise(text, e.source, style), total) for text, total in row[:n]] for row, e in rows]
 
 
-def retokenised_outputs(space: Workspace, decoded: Artifact, test: str) -> list[str]:
-    rows = zip(best_outputs(decoded), space.corpus(test), strict=True)
-    return [
-        retokenise(output, example.source, space.profile.spec(test).tokenisation) for output, example in rows
-    ]
+def retokenised_outputs(space: Workspace, decoded: Artifact, corpus: str) -> list[str]:
+    return [row[0][0] for row in n_best(space, decoded, corpus, 1)]
 
 
-def score(space: Workspace, trained: Artifact, test: str) -> Artifact:
-    spec, decoded = space.profile.spec(test), outputs(space, trained, test)
+def score(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
+    spec, decoded = space.profile.spec(corpus), outputs(space, models, corpus)
 
     def make(folder: Path) -> None:
-        result = scoring.score(
-            spec.metric, best_outputs(decoded), space.corpus(test), tokenisation=spec.tokenisation
-        )
+        best = [row[0][0] for row in read_content(decoded.folder)["hypotheses"]]
+        result = scoring.score(spec.metric, best, space.corpus(corpus), tokenisation=spec.tokenisation)
         result.save(folder / SCORE_FILE)
 
     return space.artifact(
         "score", 1, make, [decoded], metric=spec.metric, scorer=scorer_versions(spec.metric)
     )
+
+
+def read_score(scored: Artifact) -> scoring.Score:
+    return scoring.Score.load(scored.folder / SCORE_FILE)
+
+
+def sweep(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
+    """The statistics at each threshold on the edits' confidence."""
+    decoded, scored = outputs(space, models, corpus), score(space, models, corpus)
+
+    def make(folder: Path) -> None:
+        swept = thresholds.sweep(read_score(scored), n_best(space, decoded, corpus), space.corpus(corpus))
+        write_content(folder, **vars(swept))
+
+    return space.artifact("sweep", 1, make, [decoded, scored], thresholds=thresholds.THRESHOLDS)
+
+
+def write_submission(path: Path, corrected: Sequence[str]) -> None:
+    """As BEA-2019 takes it: a zip of one text file, in no folder, with a tokenised sentence on each line."""
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"{path.stem}.txt", "".join(" ".join(text.split()) + "\n" for text in corrected))

@@ -1,29 +1,29 @@
 """The notebooks' view of a run folder. Whatever is asked for is made if missing, and reused if there."""
 
-import platform
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
-from importlib import metadata
+import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from gec_eb_lib import __version__
+from gec_eb_lib import processes, runs
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import analyses, evaluation, fine_tuning
 from gec_eb_lib.experiment.base_model import BASE_SEED, base_stages, open_model
-from gec_eb_lib.experiment.cache import read_content
+from gec_eb_lib.experiment.cache import Artifact
+from gec_eb_lib.experiment.collecting import collect
+from gec_eb_lib.experiment.exposure import exposure
+from gec_eb_lib.experiment.record import training_record
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import run_folder
+from gec_eb_lib.merging import merge_results
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.parameters import parse_names, parse_seeds
 from gec_eb_lib.profiles import BASE, Profile, load_profile
-from gec_eb_lib.results import Density, History, Results, TestSet, WinRatio
+from gec_eb_lib.results import Density, History, Results, WinRatio
 from gec_eb_lib.scoring import Score
+from gec_eb_lib.scoring.win_ratios import GoldTokens, win_ratios
 from gec_eb_lib.settings import Stage
-from gec_eb_lib.text.examples import Example, tokens
-
-PACKAGES_THAT_MOVE_SCORES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
+from gec_eb_lib.text.examples import Example
 
 
 class Experiment:
@@ -36,18 +36,16 @@ class Experiment:
         dev: str = "",
     ) -> None:
         """Empty arguments leave the profile's own choice; `out` then is PROFILE in GEC_EB_RUNS or ./runs."""
-        chosen = profile if isinstance(profile, Profile) else load_profile(profile)
+        own = profile if isinstance(profile, Profile) else load_profile(profile)
+        own = replace(own, dev=dev, devs={}) if dev else own
         self.profile = replace(
-            chosen,
-            methods=parse_names(methods) or chosen.methods,
-            seeds=parse_seeds(seeds) or chosen.seeds,
-            dev=dev or chosen.dev,
+            own, methods=parse_names(methods) or own.methods, seeds=parse_seeds(seeds) or own.seeds
         )
         for system in self.profile.methods:
             self.profile.for_system(system)
         self.out = run_folder(out, self.profile.name)
         self.figures = self.out / "figures"
-        self._space = Workspace(self.profile, self.out)
+        self._space = Workspace(own, self.out)  # the first seed and the ensembles go by its own seeds
         self.hardware = self._space.hardware
 
     def corpus(self, name: str) -> list[Example]:
@@ -58,6 +56,7 @@ class Experiment:
 
     def train_base(self) -> list[History]:
         """One history for each base stage."""
+        self._models(BASE, BASE_SEED)
         return [History(**stage.content()) for stage in base_stages(self._space)[1:]]
 
     def candidates(self) -> list[list[str]]:
@@ -69,100 +68,87 @@ class Experiment:
         return [[tuple(ids) for ids in row] for row in fitted.content()["fitted"]]
 
     def fine_tune(self, system: str, seed: int) -> History:
-        return History(**fine_tuning.trained_model(self._space, system, seed).content())
+        return History(**self._single(system, seed).content())
 
-    def model_folder(self, system: str = BASE, seed: int = BASE_SEED) -> Path:
-        """In the back end's own format."""
-        return fine_tuning.trained_model(self._space, system, seed).ensure()
+    def model_folder(self, system: str = BASE, seed: int = BASE_SEED, test: str = "") -> Path:
+        """In the back end's own format. `test` matters where it has a dev set of its own."""
+        return self._single(system, seed, test).ensure()
 
-    def model(self, system: str = BASE, seed: int = BASE_SEED) -> Model:
-        trained = fine_tuning.trained_model(self._space, system, seed)
+    def model(self, system: str = BASE, seed: int = BASE_SEED, test: str = "") -> Model:
+        trained = self._single(system, seed, test)
         trained.ensure()
         return open_model(self._space, trained)
 
     def outputs(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> list[str]:
-        """In the test set's own tokenisation."""
-        decoded = evaluation.outputs(self._space, fine_tuning.trained_model(self._space, system, seed), test)
+        """In the test set's own tokenisation. Here and below, a system may be "NAME-ensemble"."""
+        decoded = evaluation.outputs(self._space, self._models(system, seed, test), test)
         decoded.ensure()
         return evaluation.retokenised_outputs(self._space, decoded, test)
 
     def score(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Score:
-        scored = evaluation.score(self._space, fine_tuning.trained_model(self._space, system, seed), test)
-        return Score.load(scored.ensure() / evaluation.SCORE_FILE)
+        scored = evaluation.score(self._space, self._models(system, seed, test), test)
+        scored.ensure()
+        return evaluation.read_score(scored)
+
+    def submission(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Path:
+        """Writes the file to upload for a blind test set, into `out`/submissions."""
+        run = system if system == BASE or system.endswith(runs.ENSEMBLE) else f"{system}-seed{seed}"
+        path = self.out / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
+        corrected = self.outputs(test, system, seed)
+        if processes.is_first():
+            evaluation.write_submission(path, corrected)
+        return path
+
+    def measure(self, system: str = BASE, seed: int = BASE_SEED) -> dict[tuple[str, str], Score]:
+        """Makes all that the results hold of one run, and its submissions; scores by test set and system.
+
+        The last of a system's seeds to be trained in this run folder is followed by their ensemble.
+        """
+        space, own, is_single = self._space, self._space.profile, not system.endswith(runs.ENSEMBLE)
+        scores = {}
+        for test in runs.scored_on(own, system, seed):
+            scores[test, system], models = self.score(test, system, seed), self._models(system, seed, test)
+            for corpus in filter(None, (test, own.dev_for(test))):
+                evaluation.sweep(space, models, corpus).ensure()
+            if is_single and test in own.tests:
+                exposure(space, models[0], test).ensure()
+        if is_single and system != BASE:
+            self._gold_tokens(system, seed)
+        for test in runs.submitted_to(own, system, seed):
+            self.submission(test, system, seed)
+        if runs.has_ensemble(own, system):
+            members = evaluation.models_for(space, system + runs.ENSEMBLE, 0)
+            if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
+                scores |= self.measure(system + runs.ENSEMBLE, 0)
+        return scores
 
     def density(self) -> dict[str, Density]:
-        """Table 5: the fine-tuning sources, then each beam rank, against the targets."""
-        examples = self.examples(self.profile.finetune)
-        targets = [example.target for example in examples]
-        rows: dict[str, Sequence[str]] = {"train": [example.source for example in examples]}
-        rows.update({f"bs-{j}": texts for j, texts in enumerate(zip(*self.candidates(), strict=True), 1)})
-        return {name: analyses.density(texts, targets) for name, texts in rows.items()}
+        """Table 5."""
+        fine_tuning.candidates(self._space).ensure()
+        return analyses.densities(self._space)
 
     def win_ratios(self, seed: int) -> list[WinRatio]:
         """Table 7."""
-        noisy = analyses.noisy_inputs(self._space).content()
-        masks = analyses.scopes(
-            [row[1] for row in noisy["rows"]], [row[2] for row in noisy["rows"]], noisy["pad"]
-        )
-        models = {
-            system: fine_tuning.trained_model(self._space, system, seed) for system in self.profile.methods
-        }
-        values = {
-            s: analyses.gold_log_probs(self._space, model).content()["log_probs"]
-            for s, model in models.items()
-        }
-        return analyses.win_ratios(values, masks, seed)
+        return win_ratios({(name, seed): self._gold_tokens(name, seed) for name in self.profile.methods})
 
     def results(self) -> Results:
-        """All that has been measured for this profile, methods and seeds; also saved in `out`/results.
+        """Adds what has been measured for these methods and seeds to `out`/results, and returns all there.
 
-        It trains and decodes nothing, and holds nothing that was made under other settings.
+        It trains and decodes nothing. Results of other settings move to `out`/earlier-results.
         """
-        space, profile = self._space, self.profile
-        runs = [(BASE, BASE_SEED), *((system, seed) for system in profile.methods for seed in profile.seeds)]
-        models = {run: fine_tuning.trained_model(space, *run) for run in runs}
-        compared = [
-            seed
-            for seed in profile.seeds
-            if all(
-                analyses.gold_log_probs(space, models[system, seed]).exists() for system in profile.methods
-            )
-        ]
-        results = Results(
-            profile.name,
-            profile.notice,
-            self._record(),
-            test_sets={test: self._test_set(test) for test in profile.tests},
-            scores={
-                (test, *run): self.score(test, *run)
-                for test in profile.tests
-                for run, model in models.items()
-                if evaluation.score(space, model, test).exists()
-            },
-            density=self.density() if fine_tuning.candidates(space).exists() else {},
-            win_ratios=[ratio for seed in compared for ratio in self.win_ratios(seed)],
-            histories={
-                run: History(**read_content(model.folder))
-                for run, model in models.items()
-                if model.needs and model.exists()  # an initial model has no history
-            },
-        )
-        results.save(self.out / "results")
-        return results
+        measured = collect(self._space, self.profile.methods, self.profile.seeds)
+        return merge_results(measured, self.out / "results", set_aside=self.out / "earlier-results")
 
-    def _test_set(self, name: str) -> TestSet:
-        spec, examples = self.profile.spec(name), self.corpus(name)
-        lengths = [len(tokens(example.source)) for example in examples]
-        return TestSet(spec.label or name, spec.metric, lengths, [analyses.count_edits(e) for e in examples])
+    def _models(self, system: str, seed: int, test: str = "") -> list[Artifact]:
+        models = evaluation.models_for(self._space, system, seed, test)
+        for trained in models:
+            training_record(self._space, trained).ensure()
+        return models
 
-    def _record(self) -> dict[str, Any]:
-        versions = {"gec-eb": __version__, "python": platform.python_version()}
-        for package in PACKAGES_THAT_MOVE_SCORES:
-            with suppress(metadata.PackageNotFoundError):
-                versions[package] = metadata.version(package)
-        return {
-            "settings": asdict(self.profile),
-            "data": {name: self._space.digest(name) for name in self.profile.used_corpora},
-            "versions": versions,
-            "hardware": self.hardware.describe(),
-        }
+    def _single(self, system: str, seed: int, test: str = "") -> Artifact:
+        if system.endswith(runs.ENSEMBLE):
+            raise GecError(f"{system} is several models; ask for one system and one of its seeds")
+        return self._models(system, seed, test)[0]
+
+    def _gold_tokens(self, system: str, seed: int) -> GoldTokens:
+        return GoldTokens(**analyses.gold_log_probs(self._space, self._single(system, seed)).content())

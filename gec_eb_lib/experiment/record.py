@@ -1,0 +1,70 @@
+"""What each run was made with: settings, data, versions, hardware and time."""
+
+import json
+import platform
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import datetime, timezone
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from gec_eb_lib import __version__
+from gec_eb_lib.experiment.base_model import base_model
+from gec_eb_lib.experiment.cache import CONTENT, MANIFEST, Artifact, digest_of, read_content, write_content
+from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.profiles import BASE
+from gec_eb_lib.scoring.scores import short_digest
+from gec_eb_lib.systems import PARTS
+
+PACKAGES_THAT_MOVE_SCORES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
+
+
+def training_record(space: Workspace, trained: Artifact) -> Artifact:
+    """Made right after the model, since the results may be gathered later and on another machine."""
+    base = base_model(space)
+
+    def make(folder: Path) -> None:
+        finished = datetime.fromtimestamp((trained.folder / MANIFEST).stat().st_mtime, timezone.utc)
+        write_content(
+            folder,
+            **_machine(space),
+            finished=finished.isoformat(timespec="seconds"),
+            seconds=read_content(trained.folder)["seconds"] if trained.needs else 0.0,
+            weights=_weights(trained),
+            base_weights=_weights(base),
+        )
+
+    return space.artifact("record", 1, make, [base, trained])
+
+
+def profile_record(space: Workspace) -> dict[str, Any]:
+    return _as_stored({"settings": asdict(space.profile), "data": _data(space), **_machine(space)})
+
+
+def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:
+    every = asdict(space.profile if system == BASE else space.profile.for_system(system)[1])
+    settings = {name: every[name] for name in ("model", "base", "beam", *(() if system == BASE else PARTS))}
+    return _as_stored({"settings": settings, "data": _data(space), **read_content(recorded.folder)})
+
+
+def _data(space: Workspace) -> dict[str, str]:
+    return {name: space.digest(name) for name in space.profile.used_corpora}
+
+
+def _machine(space: Workspace) -> dict[str, Any]:
+    versions = {"gec-eb": __version__, "python": platform.python_version()}
+    for package in PACKAGES_THAT_MOVE_SCORES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return {"versions": versions, "hardware": space.hardware.describe()}
+
+
+def _weights(trained: Artifact) -> str:
+    files = [path for path in sorted(trained.folder.glob("[!.]*")) if path.name not in (CONTENT, MANIFEST)]
+    return short_digest("".join(map(digest_of, files)))
+
+
+def _as_stored(record: dict[str, Any]) -> dict[str, Any]:
+    """Tuples become lists, so that a record equals itself once saved and loaded."""
+    return json.loads(json.dumps(record))

@@ -1,0 +1,151 @@
+"""Results add up over days and machines, as long as they were made under the same settings and data."""
+
+import json
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.profiles import BASE
+from gec_eb_lib.results import INDEX, PER_RUN, Density, History, Results
+from gec_eb_lib.scoring.scores import short_digest
+from gec_eb_lib.scoring.win_ratios import win_ratios
+
+Run = tuple[str, int]
+# The parts that have a fingerprint of their own, beside those of their system and their corpus.
+ANALYSES = {
+    "sweeps": "thresholds",
+    "dev_sweeps": "thresholds",
+    "exposure": "exposure",
+    "gold_tokens": "win ratios",
+}
+
+
+def merge_results(new: Results | Path | str, folder: Path | str, set_aside: Path | str = "") -> Results:
+    """Adds results, or those of a run folder, to a results folder, and returns all that it then holds.
+
+    What the folder holds under other settings or data stops the merge. If `set_aside` names a folder, it
+    is taken out instead, and a copy of the earlier results goes there.
+    """
+    new = new if isinstance(new, Results) else Results.load(new)
+    folder = Path(folder).resolve()
+    folder = folder / "results" if (folder / "results" / INDEX).is_file() else folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        old = Results.load(folder) if (folder / INDEX).is_file() else None
+        kept, outdated = _still_valid(old or Results(new.profile), new)
+        if old and outdated:
+            problem = f"{folder} holds results that were made under other settings or data: "
+            problem += _explained(outdated, old, new)
+            if not set_aside:
+                raise GecError(f"{problem}. Use another folder, or give `set_aside` a folder to move them to")
+            copy = Path(set_aside, short_digest(json.dumps([old.fingerprints, old.record, list(old.scores)])))
+            old.save(copy)
+            warnings.warn(f"{problem}. They are left out from now on, and kept in {copy}", GecWarning, 2)
+        merged = _combined(kept, new)
+        if merged != old:
+            merged.save(folder)
+    return merged
+
+
+def _subjects(part: str, key: tuple) -> list[str]:
+    """The names of the fingerprints that one stored value depends on."""
+    named = zip(PER_RUN[part][1][:-1], key, strict=False)
+    subjects = [f"{kind.replace('_', ' ')} {name}" for kind, name in named]
+    return subjects + ([ANALYSES[part]] if part in ANALYSES else [])
+
+
+def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
+    """The part of `old` that the settings of `new` would make too, and what rules out the rest."""
+    same = {name for name, digest in old.fingerprints.items() if new.fingerprints.get(name) == digest}
+    if same and same == old.fingerprints.keys() & new.fingerprints.keys():
+        same = set(old.fingerprints)  # nothing has changed, so what `new` does not know of holds too
+    outdated: set[str] = set()
+
+    def holds(*subjects: str) -> bool:
+        outdated.update(set(subjects) - same)
+        return same.issuperset(subjects)
+
+    parts: dict[str, Any] = {
+        part: {key: value for key, value in getattr(old, part).items() if holds(*_subjects(part, key))}
+        for part in PER_RUN
+    }
+    kept = replace(
+        old,
+        test_sets={name: each for name, each in old.test_sets.items() if f"test set {name}" in same},
+        labels={name: label for name, label in old.labels.items() if f"system {name}" in same},
+        density=old.density if old.density and holds("candidates") else {},
+        fingerprints={name: digest for name, digest in old.fingerprints.items() if name in same},
+        **parts,
+    )
+    return kept, outdated
+
+
+def _combined(old: Results, new: Results) -> Results:
+    # Trained again elsewhere, a model differs a little. One run's numbers must all come from the same one.
+    twice = {run for run in old.runs.keys() & new.runs.keys() if _weights(old, run) != _weights(new, run)}
+    n_old, n_new = _measurements(old), _measurements(new)
+    from_old = {run for run in twice if n_old[run] > n_new[run]}
+    if (BASE, 0) in twice and new.runs.keys() - {(BASE, 0)}:
+        message = "these results come from base models with equal settings but different weights"
+        warnings.warn(f"{message}; the record of each run names its own", GecWarning, stacklevel=3)
+    parts: dict[str, Any] = {
+        part: _without(getattr(old, part), twice - from_old) | _without(getattr(new, part), from_old)
+        for part in PER_RUN
+    }
+    by_rank = {name: row for name, row in (old.density | new.density).items() if name != "rn-sent"}
+    return replace(
+        new,
+        test_sets=new.test_sets | old.test_sets | new.test_sets,  # in the order of `new`
+        labels=old.labels | new.labels,
+        fingerprints=old.fingerprints | new.fingerprints,
+        density=by_rank | _read_by_rn_sent(parts["histories"]),
+        win_ratios=win_ratios(parts["gold_tokens"]) if parts["gold_tokens"] else new.win_ratios,
+        **parts,
+    )
+
+
+def _weights(results: Results, run: Run) -> object:
+    return results.runs[run].get("weights")
+
+
+def _measurements(results: Results) -> Counter[Run]:
+    return Counter(key[-2:] for part in PER_RUN for key in getattr(results, part))
+
+
+def _without(values: Mapping[tuple, Any], runs: set[Run]) -> dict[tuple, Any]:
+    return {key: value for key, value in values.items() if key[-2:] not in runs}
+
+
+def _read_by_rn_sent(histories: Mapping[Run, History]) -> dict[str, Density]:
+    logs = [history.logs for (system, _), history in histories.items() if system == "rn-sent"]
+    rows = [row for log in logs for row in log.get("sentences", [])]
+    totals = (sum(row[name] for row in rows) for name in ("n_sentences", "n_erroneous", "n_edits"))
+    return {"rn-sent": Density(*totals)} if rows else {}
+
+
+def _explained(outdated: set[str], old: Results, new: Results) -> str:
+    if not old.fingerprints:
+        return "they have no fingerprints to compare"
+    before, after = (dict(_flat(json.loads(json.dumps(each.record)))) for each in (old, new))
+    changed = [
+        f"{name.removeprefix('settings.')}: {before[name]}, now {after[name]}"
+        for name in before
+        if name in after and before[name] != after[name] and name != "settings.notice"
+    ]
+    return ", ".join(sorted(outdated)) + (f" ({'; '.join(changed[:5])})" if changed else "")
+
+
+def _flat(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flat(inner, f"{name}.{key}".lstrip("."))
+    else:
+        yield name, value
