@@ -5,11 +5,14 @@ import json
 import os
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
+
+from gec_eb_lib.live_curve import LiveCurve
 
 # The notebook runner names a file here, and shows the events that its kernels append to it.
 EVENTS_VARIABLE = "GEC_EB_EVENTS"
@@ -25,17 +28,38 @@ def progress(
     if os.environ.get(EVENTS_VARIABLE):
         return _RelayedBar(**common, file=io.StringIO())
     if "ipykernel" in sys.modules:
-        from tqdm.auto import tqdm as notebook_bar
-
-        return notebook_bar(**common, mininterval=SECONDS_BETWEEN_EVENTS, leave=False)
+        return _notebook_bar()(**common, mininterval=SECONDS_BETWEEN_EVENTS, delay=1, leave=False)
     if sys.stderr.isatty():
         return tqdm(**common, delay=1, leave=False, dynamic_ncols=True)
     return _LoggedBar(**common, file=io.StringIO())
 
 
+def show_losses(bar: tqdm, rows: Sequence[Mapping[str, Any]]) -> None:
+    """`rows` hold every update so far. Any bar names the last loss, and a notebook's also draws them all."""
+    bar.set_postfix(loss=f"{rows[-1]['loss']:.3f}", refresh=False)
+    if curve := getattr(bar, "curve", None):
+        curve.show(rows, rows[-1]["update"] + bar.total - bar.n)
+
+
 def relay(**event: Any) -> None:
     with Path(os.environ[EVENTS_VARIABLE]).open("a", encoding="utf-8") as events:
         events.write(json.dumps(event) + "\n")
+
+
+@cache
+def _notebook_bar() -> Any:
+    from tqdm.auto import tqdm as drawn_bar
+
+    class NotebookBar(drawn_bar):
+        def __init__(self, **options: Any) -> None:
+            self.curve = LiveCurve(options["desc"])
+            super().__init__(**options)
+
+        def close(self) -> None:
+            self.curve.remove()
+            super().close()
+
+    return NotebookBar
 
 
 class _UndrawnBar(tqdm):

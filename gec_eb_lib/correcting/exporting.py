@@ -50,7 +50,13 @@ def _ready_for_fairseq(path: Path) -> None:
     import torch
 
     checkpoint = torch.load(path, weights_only=True)
-    generation = {"beam": BEAM, "replace_unk": None, "max_len_a": 1.5, "max_len_b": 12}
+    generation = {
+        "beam": BEAM,
+        "replace_unk": None,
+        "print_alignment": None,
+        "max_len_a": 1.5,
+        "max_len_b": 12,
+    }
     dataset = {"max_tokens": 4096, "batch_size": None}
     checkpoint["cfg"].update(generation=generation, dataset=dataset, tokenizer=None, bpe=None)
     with path.open("wb") as stream:  # so that a full disk is reported as one

@@ -1,0 +1,1 @@
+"""What the playground notebook works out, and the widgets that show it."""
