@@ -17,6 +17,7 @@ from gec_eb_lib.scoring.scores import short_digest
 from gec_eb_lib.scoring.win_ratios import win_ratios
 
 Run = tuple[str, int]
+RN_SENT = "rn-sent"  # its row of Table 5 is summed afresh from its histories at each merge
 # The parts that have a fingerprint of their own, beside those of their system and their corpus.
 ANALYSES = {
     "sweeps": "thresholds",
@@ -79,7 +80,7 @@ def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
         old,
         test_sets={name: each for name, each in old.test_sets.items() if f"test set {name}" in same},
         labels={name: label for name, label in old.labels.items() if f"system {name}" in same},
-        density=old.density if old.density and holds("candidates") else {},
+        density={name: row for name, row in old.density.items() if name != RN_SENT and holds("candidates")},
         fingerprints={name: digest for name, digest in old.fingerprints.items() if name in same},
         **parts,
     )
@@ -98,13 +99,12 @@ def _combined(old: Results, new: Results) -> Results:
         part: _without(getattr(old, part), twice - from_old) | _without(getattr(new, part), from_old)
         for part in PER_RUN
     }
-    by_rank = {name: row for name, row in (old.density | new.density).items() if name != "rn-sent"}
     return replace(
         new,
         test_sets=new.test_sets | old.test_sets | new.test_sets,  # in the order of `new`
         labels=old.labels | new.labels,
         fingerprints=old.fingerprints | new.fingerprints,
-        density=by_rank | _read_by_rn_sent(parts["histories"]),
+        density=old.density | new.density | _read_by_rn_sent(parts["histories"]),
         win_ratios=win_ratios(parts["gold_tokens"]) if parts["gold_tokens"] else new.win_ratios,
         **parts,
     )
@@ -123,10 +123,10 @@ def _without(values: Mapping[tuple, Any], runs: set[Run]) -> dict[tuple, Any]:
 
 
 def _read_by_rn_sent(histories: Mapping[Run, History]) -> dict[str, Density]:
-    logs = [history.logs for (system, _), history in histories.items() if system == "rn-sent"]
+    logs = [history.logs for (system, _), history in histories.items() if system == RN_SENT]
     rows = [row for log in logs for row in log.get("sentences", [])]
     totals = (sum(row[name] for row in rows) for name in ("n_sentences", "n_erroneous", "n_edits"))
-    return {"rn-sent": Density(*totals)} if rows else {}
+    return {RN_SENT: Density(*totals)} if rows else {}
 
 
 def _explained(outdated: set[str], old: Results, new: Results) -> str:

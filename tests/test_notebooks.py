@@ -18,8 +18,10 @@ from rapidfuzz.distance import Levenshtein
 from gec_eb_lib import scoring
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.files import shipped
+from gec_eb_lib.results import Results
 
 NOTEBOOKS = sorted(shipped("notebooks").glob("*.ipynb"))
+NUMBERED = {path.stem for path in NOTEBOOKS if path.stem[0].isdigit()}
 SYSTEMS = {"Base": ("base", 0), "CE": ("ce", 1), "DA": ("da", 1), "DM": ("dm", 1)}
 
 
@@ -100,7 +102,7 @@ def test_the_command_ends_with_table3_its_notice_and_the_folders(run, experiment
 def test_every_notebook_leaves_an_executed_copy(run):
     copies = sorted((run.out / "notebooks").glob("*.ipynb"))
     tuned = {f"04_fine_tuning-{method}-seed1" for method in ("ce", "da", "dm")}
-    assert {copy.stem for copy in copies} == {path.stem for path in NOTEBOOKS} - {"04_fine_tuning"} | tuned
+    assert {copy.stem for copy in copies} == NUMBERED - {"04_fine_tuning"} | tuned
     for copy in copies:
         cells = [cell for cell in nbformat.read(copy, 4).cells if cell.cell_type == "code"]
         assert all(cell.execution_count for cell in cells), copy
@@ -162,13 +164,26 @@ def test_the_augmentation_shows_the_gold_input_one_step_behind_its_labels(run):
     assert [len(row) for row in candidates] == [len(labels)] * 5
 
 
+def test_every_run_stores_what_the_controls_need(run):
+    results = Results.load(run.out)
+    runs = {("sample.test", *model) for model in SYSTEMS.values()}
+    assert set(results.sweeps) == set(results.exposure) == runs
+    assert set(results.runs) == {key[1:] for key in results.dev_sweeps} == set(SYSTEMS.values())
+
+
+def test_examples_stay_in_the_run_folder(run):
+    assert "dm recovers" in shown(run.out / "notebooks" / "11_examples.ipynb", "counts")
+    assert [path.parent for path in run.out.rglob("examples.*")] == [run.out]
+
+
 def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missing(runs):
     before = made(runs / "smoke")
     done, _ = alone("05_table3", runs, methods="CE", seeds="1,2")
     assert done.returncode == 0, done.stderr
-    assert measured(runs / "smoke", "table3").set_index("system").seeds.to_dict() == {"Base": 1, "CE": 2}
+    seeds = measured(runs / "smoke", "table3").set_index("system").seeds.to_dict()
+    assert seeds == {"Base": 1, "CE": 2, "DA": 1, "DM": 1}  # the earlier results stay
     new = made(runs / "smoke").items() - before.items()
-    assert sorted(name.split("-")[0] for name, _ in new) == ["ce", "outputs", "score"]
+    assert sorted(name.split("-")[0] for name, _ in new) == ["ce", "outputs", "record", "score"]
 
 
 @pytest.mark.parametrize(
@@ -177,10 +192,12 @@ def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missi
         ("07_table7", "table", "needs two methods"),
         ("08_figure2", "figure", "dm is not among"),
         ("09_figure3", "figure", "need ce and another"),
+        ("11_examples", "counts", "takes two methods"),
     ],
 )
 def test_without_ce_and_dm_a_notebook_says_what_it_skips(runs, name, cell_id, cause):
     before = made(runs / "smoke")
+    shutil.rmtree(runs / "smoke" / "results")
     done, copy = alone(name, runs, methods="da")
     assert done.returncode == 0, done.stderr
     assert "Skipped" in shown(copy, cell_id) and cause in shown(copy, cell_id)

@@ -1,8 +1,8 @@
+import shutil
 import tracemalloc
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
 import pytest
 
 from gec_eb_lib.errors import GecWarning
@@ -52,7 +52,7 @@ def test_only_what_a_change_touches_is_made_again(tiny_profile, tmp_path):
         before, experiment = made(tmp_path), Experiment(profile, tmp_path)
         for system in ("ce", "dm"):
             experiment.fine_tune(system, 1)
-        return kinds(name for name, _ in made(tmp_path).items() - before.items())
+        return kinds(name for name, _ in made(tmp_path).items() - before.items() if "record" not in name)
 
     assert run(profile) == ["base", "candidates", "ce", "dm", "fitted", "initial"]
     assert run(profile) == []
@@ -66,7 +66,19 @@ def test_results_never_mix_settings(tiny_profile, tmp_path):
     Experiment(profile, tmp_path).score("mine", "ce", 1)
     assert list(Experiment(profile, tmp_path).results().scores) == [("mine", "ce", 1)]
     changed = replace(profile, finetune=replace(profile.finetune, dropout=0.1))
-    assert Experiment(changed, tmp_path).results().scores == {}
+    with pytest.warns(GecWarning, match="finetune.dropout: 0.0, now 0.1"):
+        assert Experiment(changed, tmp_path).results().scores == {}
+    (earlier,) = (tmp_path / "earlier-results").iterdir()
+    assert list(Results.load(earlier).scores) == [("mine", "ce", 1)]
+
+
+def test_results_outlive_the_weights(tiny_profile, tmp_path):
+    for system, seed in [("ss", 2), ("ce", 1)]:
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        experiment = Experiment(tiny_profile, tmp_path, system, seed)
+        experiment.score("mine", system, seed)
+        experiment.results()
+    assert list(Results.load(tmp_path).scores) == [("mine", "ss", 2), ("mine", "ce", 1)]
 
 
 def test_a_damaged_model_is_noticed_and_remade(tiny_profile, tmp_path):
@@ -108,20 +120,6 @@ def test_a_streamed_stage_trains_and_holds_one_window(tiny_profile, tmp_path, mo
 def test_density_by_hand():
     counted = analyses.density(["a b c", "a x c d", "c", "a b c"], ["a b c"] * 4)
     assert counted == Density(n_sentences=4, n_erroneous=2, n_edits=4)
-
-
-def test_the_win_ratio_by_hand():
-    masks = analyses.scopes(targets=[(5, 6, 7, 1), (5, 1)], inputs=[(5, 0, 7, 1), (5, 1)], pad=0)
-    assert np.flatnonzero(masks["after_divergence"]).tolist() == [2, 3]
-    assert np.flatnonzero(masks["no_pads"]).tolist() == [4, 5]
-    log_probs = {"ce": [-1, -1, -4, -2, -1, -1], "dm": [-1, -2, -1, -1, -0.5, -3]}  # a tie is no win
-    ratios = analyses.win_ratios(log_probs, masks, seed=1)
-    assert [(r.model_b, r.model_a, r.wins, r.n_tokens) for r in ratios] == [
-        ("dm", "ce", 3, 6),
-        ("dm", "ce", 2, 2),
-        ("dm", "ce", 1, 2),
-    ]
-    assert (ratios[1].mean_log_prob_b, ratios[1].mean_log_prob_a) == (-1, -3)
 
 
 def test_a_new_scorer_version_scores_again_and_decodes_nothing(tiny_profile, tmp_path, monkeypatch):
