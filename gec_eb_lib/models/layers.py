@@ -90,22 +90,22 @@ def fairseq_style_layer(layer: Any, pre_norm: bool) -> Layer:
     )
 
 
-def heads(nodes: Tensor, layout: Layout, n_rows: int, n_heads: int) -> Tensor:
-    """(N, D) -> (rows, H, cells in a row, D / H)"""
-    return layout.spread(nodes).view(n_rows, -1, n_heads, nodes.shape[-1] // n_heads).transpose(1, 2)
+def heads(grid: Tensor, n_rows: int, n_heads: int) -> Tensor:
+    """(B, K, T, D) -> (rows, H, cells in a row, D / H)"""
+    return grid.view(n_rows, -1, n_heads, grid.shape[-1] // n_heads).transpose(1, 2)
 
 
 def keys_and_values(attention: Attention, nodes: Tensor, layout: Layout, n_rows: int) -> KeysAndValues:
     return (
-        heads(attention.key(nodes), layout, n_rows, attention.n_heads),
-        heads(attention.value(nodes), layout, n_rows, attention.n_heads),
+        heads(layout.spread(attention.key(nodes), as_keys=True), n_rows, attention.n_heads),
+        heads(layout.spread(attention.value(nodes), as_keys=True), n_rows, attention.n_heads),
     )
 
 
 def attend(
     attention: Attention, nodes: Tensor, seen: KeysAndValues, mask: Tensor, context: Context
 ) -> Tensor:
-    queries = heads(attention.query(nodes), context.layout, len(seen[0]), attention.n_heads)
+    queries = heads(context.layout.spread(attention.query(nodes)), len(seen[0]), attention.n_heads)
     scale, dropout = attention.scale or queries.shape[-1] ** -0.5, context.dropout.inner
     if queries.is_cuda:
         with sdpa_kernel(FUSED_KERNELS):
@@ -137,6 +137,7 @@ def run_layer(
         return x if layer.pre_norm else norm(x)
 
     def attend_to_self(x: Tensor) -> Tensor:
+        x = x.to(context.mask.dtype)  # or autocast would cast it for each of three products
         own = keys_and_values(layer.attention, x, context.layout, len(context.mask))
         return attend(layer.attention, x, remember(own) if remember else own, context.mask, context)
 

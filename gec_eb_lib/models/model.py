@@ -74,7 +74,7 @@ class Model(ABC):
         mask = self.additive(packed.is_key[:, None, None])
         with self.hardware.autocast():
             context = Context(packed.layout, _with_position_bias(mask, self.encoder, packed), self.dropout)
-            states = run_stack(self.encoder, packed.tokens, packed.positions, context)
+            states = run_stack(self.encoder, packed.tokens, packed.positions, context).to(mask.dtype)
             attentions = [layer.cross_attention for layer in self.decoder.layers if layer.cross_attention]
             return Memory([keys_and_values(a, states, packed.layout, len(sources)) for a in attentions], mask)
 

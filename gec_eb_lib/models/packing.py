@@ -8,25 +8,51 @@ over the grid and gathers them back.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from gec_eb_lib.hardware import Hardware
+
+
+class Move(torch.autograd.Function):
+    """rows[index], where each row's gradient is known to come from the one place `back`, or none.
+
+    index_select's own backward pass clears its result and then adds to it, on a GPU atomically.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, index: Tensor, back: Tensor, is_used: Tensor | None) -> Tensor:
+        ctx.save_for_backward(back, is_used)
+        return rows.index_select(0, index)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+        back, is_used = ctx.saved_tensors
+        moved = gradient.index_select(0, back)
+        return moved if is_used is None else moved * is_used[:, None], None, None, None
 
 
 @dataclass(frozen=True)
 class Layout:
     node_at: Tensor  # (B, K, T): the node in each cell; cells past a sequence's end hold any node
     cell_of: Tensor  # (N,): each node's first cell in the flattened grid
+    is_first: Tensor | None = None  # (B * K * T,): True in those cells; only gradients need it
 
-    def spread(self, nodes: Tensor) -> Tensor:
-        """(N, D) -> (B, K, T, D)"""
-        return nodes.index_select(0, self.node_at.flatten()).unflatten(0, self.node_at.shape)
+    def spread(self, nodes: Tensor, as_keys: bool = False) -> Tensor:
+        """(N, D) -> (B, K, T, D). A query counts in its first cell alone, a key in all K sequences."""
+        cells = self.node_at.flatten()
+        if self.is_first is None or (as_keys and self.node_at.shape[1] > 1):
+            return nodes.index_select(0, cells).unflatten(0, self.node_at.shape)
+        return Move.apply(nodes, cells, self.cell_of, None).unflatten(0, self.node_at.shape)
 
     def gather(self, grid: Tensor) -> Tensor:
         """(B * K * T, D) -> (N, D)"""
-        return grid.index_select(0, self.cell_of)
+        if self.is_first is None:
+            return grid.index_select(0, self.cell_of)
+        return Move.apply(grid, self.cell_of, self.node_at.flatten(), self.is_first)
 
 
 @dataclass(frozen=True)
@@ -65,7 +91,7 @@ def pack(grid: np.ndarray, hardware: Hardware, masked_pad: int | None = None) ->
     positions = is_key.cumsum(axis=-1) - 1
     put = hardware.put
     return Packed(
-        Layout(put(node_at), put(np.flatnonzero(is_node))),
+        Layout(put(node_at), put(np.flatnonzero(is_node)), put(is_node.flatten())),
         tokens=put(grid[is_node]),
         positions=put(np.where(is_key, positions, -1)[is_node]),
         grid_positions=put(positions.reshape(-1, n_tokens)),
