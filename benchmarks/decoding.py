@@ -1,7 +1,6 @@
 """Beam 5 in float32, against CTranslate2, transformers' generate and fairseq's generator."""
 
 import importlib.util
-import math
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -10,17 +9,22 @@ from pathlib import Path
 from benchmarks import peers, workload
 from benchmarks.timing import race
 from gec_eb_lib.models.batches import by_length
+from gec_eb_lib.models.best_first import best_first_search
 from gec_eb_lib.models.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.prepacking import prepacked
 from gec_eb_lib.models.search import beam_search
 from gec_eb_lib.models.vocabulary import Ids
 
 N_SENTENCES = 400
-SLOW_PEERS_EVERY = 4  # they decode one batch in this many
+SLOW_PEERS_EVERY = 4  # for n-best lists, they decode one batch in this many
 
 
-def our_search(model: Model, sources: Sequence[Ids], margin: float = math.inf) -> peers.Lists:
-    return [[hypothesis.ids for hypothesis in row] for row in beam_search(model, sources, peers.BEAM, margin)]
+def our_search(model: Model, sources: Sequence[Ids], best_only: bool = False) -> peers.Lists:
+    """Lays the weights out for each batch, which `decode` does once for all."""
+    search = partial(best_first_search, margin=BEST_ONLY_MARGIN) if best_only else beam_search
+    with prepacked([model]):
+        return [[hypothesis.ids for hypothesis in row] for row in search(model, sources, peers.BEAM)]
 
 
 def same_share(first: list[peers.Lists], second: list[peers.Lists], n_best: int) -> float:
@@ -36,17 +40,21 @@ def run() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         ctranslate2 = peers.CTranslate2(model, workload.model_folder(), Path(scratch))
     rivals = {
-        "best": partial(our_search, model, margin=BEST_ONLY_MARGIN),
+        "best": partial(our_search, model, best_only=True),
         "nbest": partial(our_search, model),
         "ctranslate2_best": partial(ctranslate2, n_best=1),
         "ctranslate2_nbest": partial(ctranslate2, n_best=peers.BEAM),
+        "transformers_best": partial(peers.transformers_generate, model, early_stopping=False),
     }
     seconds, lists = race(rivals, batches, few, "decoding")
     figures = {
         "decode_best": seconds["ctranslate2_best"] / seconds["best"],
         "decode_nbest": seconds["ctranslate2_nbest"] / seconds["nbest"],
-        "decode_best_same_as_full_search": same_share(lists["best"], lists["nbest"], 1),
+        "decode_best_vs_transformers": seconds["transformers_best"] / seconds["best"],
+        "decode_best_same_as_transformers": same_share(lists["best"], lists["transformers_best"], 1),
+        "decode_best_same_as_first_of_nbest": same_share(lists["best"], lists["nbest"], 1),
         "decode_best_same_as_ctranslate2": same_share(lists["best"], lists["ctranslate2_best"], 1),
+        "decode_top1_same_as_ctranslate2": same_share(lists["nbest"], lists["ctranslate2_nbest"], 1),
         **{f"{name}_sentences_per_second": N_SENTENCES / spent for name, spent in seconds.items()},
     }
 

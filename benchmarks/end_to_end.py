@@ -10,8 +10,7 @@ from benchmarks.timing import race
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
-from gec_eb_lib.models.batches import Batch, by_length
-from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN
+from gec_eb_lib.models.batches import Batch
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import Updater
 
@@ -33,7 +32,7 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
             plain_rewards(model, batch, dm.dev_gradient.vector, da.gradient)
         else:
             our_search(model, sources)
-            our_search(model, sources, BEST_ONLY_MARGIN)
+            our_search(model, sources, best_only=True)
             dm.rewards(batch)
         ce.step([replace(pair, candidates=()) for pair in batch], 0.0)
         da.step(batch, 0.0)
@@ -43,11 +42,7 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
 
 
 def run() -> dict[str, float]:
-    model = workload.cpu_model()
-    epoch = by_length(
-        workload.examples(2000), lambda e: len(model.vocabulary.encode(e.target)), Stage().batch_tokens
-    )
-    batch = workload.with_candidates(model, epoch[len(epoch) // 2])
+    (batch,) = workload.typical_batches(workload.cpu_model(), 1)
     seconds, _ = race(
         {"ours": stage_three(False), "plain": stage_three(True)}, [batch], batch[:1], "end to end"
     )

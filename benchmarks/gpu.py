@@ -23,7 +23,8 @@ from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
 from gec_eb_lib.models.backends import create_model
 from gec_eb_lib.models.batches import Batch, Pair, by_length, count_tokens, shuffled_batches
-from gec_eb_lib.models.decoding import BATCH_TOKENS
+from gec_eb_lib.models.best_first import best_first_search
+from gec_eb_lib.models.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.search import beam_search
 from gec_eb_lib.models.sizes import SHAPES
@@ -72,6 +73,8 @@ def outcomes(family: str, hardware: Hardware) -> tuple[dict[str, torch.Tensor], 
     found["gradient"] = updater.gradient.vector
     beams = beam_search(model, [pair.source for pair in batch], N_CANDIDATES)
     found["beam_scores"] = torch.tensor([row[0].score for row in beams])
+    best = best_first_search(model, [pair.source for pair in batch], N_CANDIDATES, BEST_ONLY_MARGIN)
+    found["best_first_scores"] = torch.tensor([row[0].score for row in best])
     return {name: value.double().cpu() for name, value in found.items()}, [row[0].ids for row in beams]
 
 
@@ -145,17 +148,14 @@ def time_method(
 
 
 def time_decoding(model: Model, pairs: list[Pair]) -> dict[str, float]:
-    """Random weights end sentences at random, so tokens a second say more than sentences do."""
+    """Random weights end sentences at random, so each output is held to its source's length."""
     batches = by_length([pair.source for pair in pairs], len, BATCH_TOKENS["cuda"] // N_CANDIDATES)
-    best: list[int] = []
-
-    def work() -> None:
-        best[:] = [len(row[0].ids) for batch in batches for row in beam_search(model, batch, N_CANDIDATES)]
-
-    seconds, memory = seconds_and_memory(work)
+    seconds, memory = seconds_and_memory(
+        lambda: [beam_search(model, batch, N_CANDIDATES, lengths=[*map(len, batch)]) for batch in batches]
+    )
     return {
         "sentences_per_second": len(pairs) / seconds,
-        "tokens_per_second": sum(best) / seconds,
+        "tokens_per_second": count_tokens(pairs) / seconds,
         "gib": memory,
     }
 

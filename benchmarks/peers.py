@@ -47,14 +47,15 @@ class CTranslate2:
         return [[_ended(self.model, to_ids(pieces)) for pieces in result.hypotheses] for result in results]
 
 
-def transformers_generate(model: Model, sources: Sequence[Ids]) -> Lists:
+def transformers_generate(model: Model, sources: Sequence[Ids], early_stopping: bool = True) -> Lists:
+    """Without `early_stopping`, its default, it goes on while a live beam is ahead of a finished one."""
     grid = torch.from_numpy(to_grid(sources))
     rows = model.module.generate(
         grid.clamp(min=0),
         attention_mask=(grid >= 0).long(),
         num_beams=BEAM,
         num_return_sequences=BEAM,
-        early_stopping=True,
+        early_stopping=early_stopping,
         max_new_tokens=_limit(model, sources),
     )
     return [[_ended(model, ids[1:]) for ids in row] for row in rows.unflatten(0, (-1, BEAM)).tolist()]

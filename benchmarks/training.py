@@ -6,26 +6,16 @@ from benchmarks.timing import race
 from gec_eb_lib.methods.ce import Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
-from gec_eb_lib.models.batches import Batch, by_length, count_tokens
-from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.batches import Batch, count_tokens
 from gec_eb_lib.settings import Augmentation, Stage
 from gec_eb_lib.training.loop import Updater
 
-N_SENTENCES, N_BATCHES = 10_000, 4
-
-
-def typical_batches(model: Model) -> list[Batch]:
-    """Evenly spaced by length among the batches of an epoch, which hold hardly any padding."""
-    epoch = by_length(
-        workload.examples(N_SENTENCES), lambda e: len(model.vocabulary.encode(e.target)), Stage().batch_tokens
-    )
-    chosen = [epoch[len(epoch) * (2 * i + 1) // (2 * N_BATCHES)] for i in range(N_BATCHES)]
-    return [workload.with_candidates(model, examples) for examples in chosen]
+N_BATCHES = 4
 
 
 def run() -> dict[str, float]:
     model = workload.cpu_model()
-    batches, setup = typical_batches(model), Setup(model, Stage(), 1, 0)
+    batches, setup = workload.typical_batches(model, N_BATCHES), Setup(model, Stage(), 1, 0)
     n_tokens, few = sum(map(count_tokens, batches)), batches[0][:4]
     n_nodes = sum(len(model.decoder_inputs([(p.target, *p.candidates) for p in b]).tokens) for b in batches)
 

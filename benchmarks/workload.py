@@ -13,9 +13,10 @@ from gec_eb_lib.experiment.base_model import to_pairs
 from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.models.backends import load_model
-from gec_eb_lib.models.batches import Batch
+from gec_eb_lib.models.batches import Batch, by_length
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example
 
 
@@ -37,6 +38,14 @@ def cpu_model(float32: bool = False) -> Model:
 
 def examples(n: int) -> list[Example]:
     return random.Random(1).sample(laptop().corpus("wi.train"), n)
+
+
+def typical_batches(model: Model, n: int) -> list[Batch]:
+    """Evenly spaced by length among the batches of an epoch, which hold hardly any padding."""
+    epoch = by_length(
+        examples(10_000), lambda e: len(model.vocabulary.encode(e.target)), Stage().batch_tokens
+    )
+    return [with_candidates(model, epoch[len(epoch) * (2 * i + 1) // (2 * n)]) for i in range(n)]
 
 
 def with_candidates(model: Model, chosen: Sequence[Example]) -> Batch:

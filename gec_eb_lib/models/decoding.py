@@ -1,20 +1,23 @@
 """Sentences in, hypotheses out: batching, sharing between processes, and sentences too long to decode."""
 
-import math
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.hardware import explaining_memory
 from gec_eb_lib.models.batches import by_length
+from gec_eb_lib.models.best_first import best_first_search
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.models.search import beam_search
+from gec_eb_lib.models.prepacking import prepacked
+from gec_eb_lib.models.search import beam_search, members_of
 from gec_eb_lib.progress import progress
 
 BATCH_TOKENS = {"cpu": 6_000, "cuda": 100_000}  # source tokens times beams
-# Log-probability by which a beam may trail the leader, when only the best output is wanted.
-BEST_ONLY_MARGIN = 2.5
+# Log-probability by which a prefix may trail the leader: when the best output alone is wanted,
+# and when its close rivals are too, which tell how sure the model is of each edit.
+BEST_ONLY_MARGIN, RIVALS_MARGIN = 1.0, 2.5
 
 
 def decode(
@@ -23,13 +26,14 @@ def decode(
     beam: int,
     best_only: bool = False,
     label: str = "decoding",
+    margin: float = BEST_ONLY_MARGIN,
 ) -> list[list[tuple[str, float]]]:
     """Each sentence's (output, mean token log-probability) pairs, best first.
 
-    `best_only` is faster, and leaves out hypotheses far behind the best. A blank sentence, or one
-    too long for the model, is its own only output. Several models are an ensemble.
+    `best_only` is faster, and leaves out hypotheses more than about `margin` behind the best. A blank
+    sentence, or one too long for the model, is its own only output. Several models are an ensemble.
     """
-    members = [model] if isinstance(model, Model) else list(model)
+    members = members_of(model)
     model = members[0]
     if any(_symbols(member) != _symbols(model) for member in members[1:]):
         raise GecError("the models of an ensemble must have the same vocabulary")
@@ -41,10 +45,11 @@ def decode(
 
     batch_tokens = BATCH_TOKENS[model.hardware.device.type] // beam
     batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
-    margin, found = BEST_ONLY_MARGIN if best_only else math.inf, {}
-    with explaining_memory("lower `beam` or `n_candidates`"):
+    search = partial(best_first_search, margin=margin) if best_only else beam_search
+    found = {}
+    with explaining_memory("lower `beam` or `n_candidates`"), prepacked(members):
         for batch in progress(batches, label=label, unit="batch"):
-            results = beam_search(members, [sources[sentence] for sentence in batch], beam, margin)
+            results = search(members, [sources[sentence] for sentence in batch], beam)
             for sentence, hypotheses in zip(batch, results, strict=True):
                 found[sentence] = [(model.vocabulary.decode(h.ids, sentence), h.score) for h in hypotheses]
     for share in processes.from_all(found):

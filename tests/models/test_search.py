@@ -5,8 +5,11 @@ import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
-from gec_eb_lib.models.decoding import decode
-from gec_eb_lib.models.search import beam_search, length_limit, top_symbols
+from gec_eb_lib.models.best_first import Frontier, best_first_search
+from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, RIVALS_MARGIN, decode
+from gec_eb_lib.models.prepacking import prepacked
+from gec_eb_lib.models.search import Hypothesis, beam_search, length_limit, top_symbols
+from gec_eb_lib.models.stepping import Stepper
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import train
 from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_model
@@ -81,13 +84,68 @@ def test_batch_order_changes_no_beam(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_margin_drops_rivals_and_keeps_the_best(family):
+def test_best_first_search_finds_the_best_output_with_less_work(family, monkeypatch):
     model, sources = half_trained(family, n_updates=150)
-    full, narrow = beam_search(model, sources, 5), beam_search(model, sources, 5, margin=2.5)
-    assert [row[0].ids for row in narrow] == [pair.target for pair in tiny_batch(model)]
-    assert all(ours[0].score >= plain[0].score - 1e-5 for ours, plain in zip(narrow, full, strict=True))
-    assert sum(map(len, narrow)) < sum(map(len, full))
-    assert beam_search(model, sources, 5, margin=1e9) == full
+    n_rows, extend = [], Stepper.extend
+    monkeypatch.setattr(
+        Stepper, "extend", lambda self, *rows: n_rows.append(len(rows[0])) or extend(self, *rows)
+    )
+    ours = best_first_search(model, sources, 5, BEST_ONLY_MARGIN)
+    n_ours, full = sum(n_rows), beam_search(model, sources, 5)
+    assert [row[0].ids for row in ours] == [pair.target for pair in tiny_batch(model)]
+    assert all(found[0].score >= plain[0].score - 1e-5 for found, plain in zip(ours, full, strict=True))
+    assert n_ours < (sum(n_rows) - n_ours) / 2
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_prefixes_of_different_lengths_in_one_step_get_the_back_ends_probabilities(family):
+    model, sources = half_trained(family)
+    lists = best_first_search(model, sources, 5, RIVALS_MARGIN)
+    assert max(map(len, lists)) > 1
+    for source, row in zip(sources, lists, strict=True):
+        assert len({h.ids for h in row}) == len(row) and row == sorted(row, key=lambda h: -h.score)
+        for h in row:
+            log_probs = native_logits(model, source, h.ids).log_softmax(-1)
+            assert h.score == pytest.approx(log_probs[range(len(h.ids)), h.ids].mean().item(), abs=1e-4)
+
+
+def test_a_sleeping_rival_wakes_when_the_leader_stumbles():
+    end, frontier = 0, Frontier(beam=2, margin=1.0, end=0)
+    table = {
+        (): {1: -0.1, 2: -3.0},
+        (1,): {3: -0.1},
+        (1, 3): {4: -5.0},
+        (1, 3, 4): {end: 0.0},
+        (2,): {3: 0.0},
+        (2, 3): {4: 0.0},
+        (2, 3, 4): {end: 0.0},
+    }
+    steps = []
+    while taken := frontier.take():
+        steps.append([prefix.ids for prefix in taken])
+        for prefix in taken:
+            frontier.add(prefix, 0, [*table[prefix.ids].values()], [*table[prefix.ids]])
+    assert steps[:4] == [[()], [(1,)], [(1, 3)], [(2,), (1, 3, 4)]]
+    assert frontier.finished[0] == Hypothesis((2, 3, 4, end), -3.0 / 4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_untrained_model_still_gives_each_sentence_an_output(family):
+    model = tiny_model(family)
+    sources = [pair.source for pair in tiny_batch(model)]
+    for source, row in zip(sources, best_first_search(model, sources, 2, 0.0), strict=True):
+        assert row[0].ids[-1] == model.vocabulary.end and 1 < len(row[0].ids) <= length_limit(model, source)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_prepacked_weights_change_no_beam_and_are_gone_afterwards(family):
+    model, sources = half_trained(family)
+    with prepacked([model]):
+        packed = beam_search(model, sources, 3)
+    assert [[h.ids for h in row] for row in packed] == [
+        [h.ids for h in row] for row in beam_search(model, sources, 3)
+    ]
+    assert not any("forward" in vars(module) for module in model.module.modules())
 
 
 @pytest.mark.parametrize("n_symbols", [7, 128 * 11, 5003])
