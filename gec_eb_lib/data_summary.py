@@ -12,11 +12,12 @@ from gec_eb_lib.text.corpora import load_corpus, stream_corpus
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.overlap import seen_in_training
 
+SEEN = "also in training"
 N_SAMPLED = 200  # sentences that the script is judged by
 
 
 def describe_data(profile: Profile) -> list[dict[str, Any]]:
-    """A row for each corpus in each role. `seen` counts the held-out sentences that training has too."""
+    """A row for each corpus in each role."""
     stages = {f"base stage {number}": stage for number, stage in enumerate(profile.base, 1)}
     rows = []
     for role, stage in (stages | {"fine-tuning": profile.finetune}).items():
@@ -25,7 +26,8 @@ def describe_data(profile: Profile) -> list[dict[str, Any]]:
     for role, name in _held_out(profile):
         examples = load_corpus(profile.spec(name))
         training = chain.from_iterable(stream_corpus(profile.spec(n)) for n in profile.training_corpora)
-        rows.append(_row(profile, role, name, examples) | {"seen": len(seen_in_training(examples, training))})
+        n_seen = len(seen_in_training(examples, training))
+        rows.append(_row(profile, role, name, examples) | {SEEN: n_seen})
     return rows
 
 
@@ -58,7 +60,7 @@ def _row(profile: Profile, role: str, name: str, examples: Iterable[Example]) ->
         n_erroneous += bool(example.references) and example.source != example.target
         n_references = max(n_references, len(example.references))
     counts = {"sentences": n_sentences, "erroneous": n_erroneous, "references": n_references}
-    return {"role": role, "data": profile.spec(name).label or name, **counts, "seen": ""}
+    return {"role": role, "data": profile.spec(name).label or name, **counts, SEEN: ""}
 
 
 def _is_latin(examples: Sequence[Example]) -> bool:

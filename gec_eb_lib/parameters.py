@@ -36,6 +36,14 @@ def parse_seeds(value: object) -> tuple[int, ...]:
     return tuple(dict.fromkeys(map(int, names)))
 
 
+def parse_flag(name: str, value: object) -> bool:
+    """Papermill passes `-p raw false` on as text, which Python would take for true."""
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise GecError(f"{name} is {value!r}, but must be true or false")
+    return word in ("true", "yes", "1")
+
+
 def check_notebook_parameters(namespace: Mapping[str, Any]) -> None:
     """Refuses a parameter that the notebook does not declare, which Papermill only warns about.
 

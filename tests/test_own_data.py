@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from gec_eb_lib.cli.main import main
-from gec_eb_lib.data_summary import describe_data
+from gec_eb_lib.data_summary import SEEN, describe_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import shipped
@@ -152,7 +152,7 @@ def test_overlap_is_counted_and_warned_of(folder):
     profile = make_profile(
         extends="smoke", base=[], data={"train": "pairs.csv", "test": "test.csv", "dev": "sample.dev"}
     )
-    assert [(row["sentences"], row["seen"]) for row in describe_data(profile)] == [
+    assert [(row["sentences"], row[SEEN]) for row in describe_data(profile)] == [
         (400, ""),
         (120, 0),
         (3, 2),

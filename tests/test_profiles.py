@@ -7,7 +7,7 @@ import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import shipped
-from gec_eb_lib.parameters import parse_names, parse_seeds
+from gec_eb_lib.parameters import parse_flag, parse_names, parse_seeds
 from gec_eb_lib.planning import plan
 from gec_eb_lib.profiles import check_profile, load_profile
 from gec_eb_lib.text.corpora import catalogue, load_corpus
@@ -123,6 +123,14 @@ def test_the_released_preset_changes_one_system_alone():
 @pytest.mark.parametrize("typed", ["1,2", "[1,2]", "1 2", " 1, 2, 1", [1, 2], ("1", "2")])
 def test_seeds_as_typed(typed):
     assert parse_seeds(typed) == (1, 2)
+
+
+def test_flags_as_typed():
+    assert [parse_flag("raw", typed) for typed in ("false", "No", 0, "true", True)] == [False] * 3 + [
+        True
+    ] * 2
+    with pytest.raises(GecError, match="raw is 'flase'"):
+        parse_flag("raw", "flase")
 
 
 def test_names_as_typed_and_seeds_that_are_none():

@@ -60,7 +60,7 @@ def _check(args: argparse.Namespace) -> None:
 
     profile = load_profile(args.profile)
     check_profile(profile)
-    table = pd.DataFrame(describe_data(profile)).rename(columns={"seen": "also in training"})
+    table = pd.DataFrame(describe_data(profile))
     print(f"Profile {profile.name}. {profile.notice}\n\n{table.to_string(index=False)}")
 
 
