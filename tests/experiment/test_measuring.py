@@ -7,7 +7,7 @@ import pytest
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment, evaluation
 from gec_eb_lib.merging import merge_results
-from gec_eb_lib.models.decoding import decode
+from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode
 from gec_eb_lib.planning import plan
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.results import Results
@@ -78,7 +78,7 @@ def test_the_ensemble_is_of_the_profiles_seeds_and_stores_total_log_probabilitie
     members, sources = [experiment.model("ce", seed) for seed in (1, 2)], ["She go home .", "It rains ."]
     space = experiment._space
     stored = evaluation.outputs(space, evaluation.models_for(space, "ce-ensemble", 0), "mine").content()
-    direct, alone = decode(members, sources, 2, True), decode(members[1], sources, 2, True)
+    direct, alone = (decode(each, sources, 2, True, margin=RIVALS_MARGIN) for each in (members, members[1]))
     assert direct != alone
     for (text, total), (expected, mean) in zip(stored["hypotheses"][0], direct[0], strict=True):
         assert (text, total) == (expected, pytest.approx(mean * len(members[0].vocabulary.encode(text))))
