@@ -47,5 +47,7 @@ def _seconds_per_cost(spans: Sequence[tuple[float, float]]) -> float:
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
+    if seconds > 48 * 3600:
+        return f"{seconds / (24 * 3600):,.0f} days"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"

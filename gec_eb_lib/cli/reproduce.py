@@ -12,6 +12,9 @@ from gec_eb_lib.files import run_folder, shipped
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser("reproduce", help="train, score, and draw the paper's tables and figures")
     add_run_options(parser)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list the work, what is cached, and the time and disk needed"
+    )
     parser.set_defaults(run=_reproduce)
 
 
@@ -25,20 +28,28 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _reproduce(args: argparse.Namespace) -> None:
-    from gec_eb_lib.cli.runner import run_steps
+    from gec_eb_lib.cli.dry_run import dry_run
+    from gec_eb_lib.models.locating import require_model
     from gec_eb_lib.parameters import parse_names, parse_seeds
     from gec_eb_lib.planning import plan
     from gec_eb_lib.profiles import load_profile
-    from gec_eb_lib.report import table3
-    from gec_eb_lib.results import Results
 
     profile = load_profile(args.profile)
     methods = profile.methods if args.methods is None else parse_names(args.methods)
     seeds = profile.seeds if args.seeds is None else parse_seeds(args.seeds)
     if not methods or not seeds:
         raise GecError("name at least one method and one seed, as in --methods ce,dm --seeds 1")
-    steps = plan(profile, methods, seeds)
     out = run_folder(args.out, profile.name)
+    if args.dry_run:
+        print(dry_run(profile, methods, seeds, out))
+        return
+    steps = plan(profile, methods, seeds)
+    if profile.model.name and not any(out.glob("cache/initial-*/manifest.json")):
+        require_model(profile.model.name)
+
+    from gec_eb_lib.cli.runner import run_steps
+    from gec_eb_lib.report import table3
+    from gec_eb_lib.results import Results
 
     print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})

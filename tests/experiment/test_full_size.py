@@ -1,4 +1,4 @@
-"""The `paper` and `gpu` profiles: a few updates of each stage at full size, on made-up files in the real formats."""
+"""The `paper` and `gpu` profiles: a few updates at full size, on made-up files in the real formats."""
 
 import json
 import math
