@@ -3,9 +3,10 @@
 import random
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import count
+from dataclasses import asdict, dataclass, replace
+from itertools import islice, repeat
 from pathlib import Path
+from typing import Any
 
 from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
@@ -22,6 +23,29 @@ from gec_eb_lib.training.loop import train
 
 BASE_SEED = 0
 STREAM_WINDOW = 100_000  # pairs that a streamed stage holds, sorts and shuffles at a time
+
+
+@dataclass
+class Position:
+    """The window that a streamed stage is in."""
+
+    epoch: int = 0
+    window: int = 0
+    n_before: int = 0  # batches
+
+
+class Streamed(CrossEntropy):
+    """Its checkpoints hold the position, so that a resumed run need not make every batch again."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.position = Position()
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self.position)
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self.position).update(state)
 
 
 def open_model(space: Workspace, trained: Artifact) -> Model:
@@ -61,14 +85,14 @@ def _base_stage(space: Workspace, stage: Stage, previous: Artifact) -> Artifact:
     def make(folder: Path) -> None:
         model = open_model(space, previous)
         batches: Iterable[Batch]
+        method: CrossEntropy
         if stage.stream:
-            batches, n_updates = streamed_batches(space, model, stage), stage.max_updates
+            method = Streamed(Setup(model, stage, stage.max_updates, BASE_SEED))
+            batches = streamed_batches(space, model, stage, method.position)
         else:
-            batches = epochs_of(
-                short_enough(to_pairs(model, space.examples(stage)), model, stage), stage, BASE_SEED
-            )
-            n_updates = len(batches)
-        method = CrossEntropy(Setup(model, stage, n_updates, BASE_SEED))
+            pairs = short_enough(to_pairs(model, space.examples(stage)), model, stage)
+            batches = epochs_of(pairs, stage, BASE_SEED)
+            method = CrossEntropy(Setup(model, stage, len(batches), BASE_SEED))
         train_and_save(method, batches, f"training on {' + '.join(stage.corpora)}", folder)
 
     return space.artifact("base", 1, make, [previous], collective=True, **stage_key(space, stage))
@@ -102,13 +126,25 @@ def epochs_of(pairs: Sequence[Pair], stage: Stage, seed: int) -> list[list[Pair]
     return batches[: stage.max_updates or None]
 
 
-def streamed_batches(space: Workspace, model: Model, stage: Stage) -> Iterator[Batch]:
-    """Passes over the files again and again; `max_updates` ends the stage."""
-    rng = random.Random(BASE_SEED)
-    for _ in count():
-        for window in space.windows(stage, STREAM_WINDOW):
+def streamed_batches(
+    space: Workspace, model: Model, stage: Stage, position: Position | None = None
+) -> Iterator[Batch]:
+    """Passes over the files again and again, and moves `position` along; `max_updates` ends the stage.
+
+    The batches before `position` come out empty, for the training loop to skip.
+    """
+    at = position or Position()
+    yield from repeat((), at.n_before)
+    while True:
+        for window in islice(space.windows(stage, STREAM_WINDOW), at.window, None):
             pairs = short_enough(to_pairs(model, window), model, stage)
-            yield from shuffled_batches(pairs, stage.batch_tokens, rng)
+            rng = random.Random(f"window {at.epoch} {at.window}")
+            batches = shuffled_batches(pairs, stage.batch_tokens, rng)
+            yield from batches
+            at.window, at.n_before = at.window + 1, at.n_before + len(batches)
+        if not at.window:
+            raise GecError(f"{' + '.join(stage.corpora)}: no sentence has a correction to train on")
+        at.epoch, at.window = at.epoch + 1, 0
 
 
 def train_and_save(method: CrossEntropy, batches: Iterable[Batch], label: str, folder: Path) -> None:

@@ -3,32 +3,25 @@
 import dataclasses
 import hashlib
 import json
-import platform
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from functools import cache, cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
-from gec_eb_lib import __version__, processes
+from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import explaining_full_disk, file_digest, read_json, write_json
-from gec_eb_lib.hardware import processor_name
 
 FORMAT = 1
 MANIFEST = "manifest.json"  # written last: a folder without one is unfinished
 CONTENT = "content.json"
 RESUME_FILE = ".resume.pt"
 LOCK = ".lock"
-PACKAGES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
 
 
 @dataclass(frozen=True)
@@ -78,14 +71,12 @@ class Artifact:
                 return self.folder
             for need in self.needs:
                 need.ensure()
-            started = time.monotonic()
             self._tidy(keep=(LOCK, RESUME_FILE))
             if self.collective or processes.is_first():
                 self.make(self.folder)
             if processes.is_first():
                 files = {path.name: digest_of(path) for path in sorted(self.folder.glob("[!.]*"))}
-                manifest = {**self.recipe, "files": files, "made": _circumstances(time.monotonic() - started)}
-                write_json(self.folder / MANIFEST, FORMAT, manifest, indent=1)
+                write_json(self.folder / MANIFEST, FORMAT, {**self.recipe, "files": files}, indent=1)
             self._tidy(keep=(LOCK,))  # only now: a kill while the model is saved must not cost the stage
             processes.from_all(None)
         return self.folder
@@ -126,21 +117,6 @@ def _changed_fields(settings: Any) -> dict[str, Any]:
         field.name: (getattr(settings, field.name), field.default) for field in dataclasses.fields(settings)
     }
     return {name: value for name, (value, default) in values.items() if value != default}
-
-
-def _circumstances(seconds: float) -> dict[str, Any]:
-    """A run folder may be filled on one machine and drawn on another, so each stage records its own."""
-    versions = {"gec-eb": __version__, "python": platform.python_version()}
-    for package in PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return {
-        "at": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "seconds": round(seconds, 1),
-        "hardware": torch.cuda.get_device_name() if torch.cuda.is_available() else processor_name(),
-        "processes": processes.count(),
-        "versions": versions,
-    }
 
 
 def _lock(folder: Path) -> Any:

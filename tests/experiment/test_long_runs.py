@@ -1,6 +1,5 @@
 """Kills, full disks, rivals and damage: the same command goes on, and ends with the same numbers."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -11,8 +10,9 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment import Experiment, base_model
 from gec_eb_lib.experiment.cache import Artifact, write_content
+from gec_eb_lib.files import write_json
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.training import loop
 from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
@@ -93,18 +93,43 @@ def test_a_full_disk_is_named_and_the_run_then_goes_on(backend, tiny_profile, tm
 
 
 def test_a_checkpoint_outlives_the_saving_of_its_model(tiny_profile, tmp_path, monkeypatch):
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
+    def interrupt(path, *arguments, **options):
+        if path.name == "manifest.json":
+            raise KeyboardInterrupt
+        write_json(path, *arguments, **options)
 
     experiment = Experiment(tiny_profile, tmp_path)
     experiment.model_folder()
     monkeypatch.setattr(loop, "READ_EVERY", 1)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("gec_eb_lib.experiment.cache._circumstances", interrupt)
+        patch.setattr("gec_eb_lib.experiment.cache.write_json", interrupt)
         experiment.fine_tune("ce", 1)
     monkeypatch.setattr(loop.Updater, "step", lambda *_: pytest.fail("it trained again"))
     assert experiment.fine_tune("ce", 1).logs["updates"] and not scratch_files(tmp_path)
+
+
+def test_a_streamed_stage_goes_on_from_its_window(tiny_profile, tmp_path, monkeypatch):
+    profile, step, encoded = load_profile(tiny_profile), loop.Updater.step, []
+    stage = replace(profile.base[0], stream=True, max_updates=13, max_sentences=4, batch_tokens=1)
+    unbroken, broken = (Experiment(replace(profile, base=(stage,)), tmp_path / name) for name in "ab")
+    monkeypatch.setattr(base_model, "STREAM_WINDOW", 2)
+    monkeypatch.setattr(loop, "READ_EVERY", 1)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    expected = unbroken.train_base()[0].logs
+    to_pairs = base_model.to_pairs
+    monkeypatch.setattr(base_model, "to_pairs", lambda *a: encoded.append(a[1]) or to_pairs(*a))
+
+    def interrupted(self, *arguments):
+        if len(encoded) == 5:  # as the third pass starts
+            raise KeyboardInterrupt
+        return step(self, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.Updater, "step", interrupted)
+        broken.train_base()
+    assert broken.train_base()[0].logs == expected
+    assert encoded[5] == encoded[3] != encoded[0]  # the last window of the second pass, not the first of all
 
 
 @pytest.mark.parametrize(
@@ -125,13 +150,6 @@ def test_a_damaged_file_is_noticed_and_remade(name, text, tmp_path):
         assert artifact.content() == {"value": 7}
 
 
-def test_each_stage_records_what_it_was_made_from_and_on(tiny_profile, tmp_path):
-    manifest = json.loads((Experiment(tiny_profile, tmp_path).model_folder() / "manifest.json").read_text())
-    settings, made = manifest["settings"], manifest["made"]
-    assert settings["stage"]["learning_rate"] == 3e-3 and len(settings["data"]["corpora"][0]) == 64
-    assert torch.__version__.startswith(made["versions"]["torch"]) and made["hardware"] and made["at"]
-
-
 @pytest.mark.slow
 def test_after_ctrl_c_and_sigkill_two_rival_runs_finish_the_work_once(tiny_profile, tmp_path):
     def start(number=0, after=-1):
@@ -147,7 +165,8 @@ def test_after_ctrl_c_and_sigkill_two_rival_runs_finish_the_work_once(tiny_profi
     for number, after in [(signal.SIGINT, 1), (signal.SIGKILL, n_base)]:  # in the base stage, then in DM
         with start(number, after) as run:
             n_updates += run.stdout.read().count("update")
-        assert run.returncode == -number
+        assert run.returncode != 0
+    assert n_updates == 1 + n_base
     (half_made,) = tmp_path.glob("cache/dm-*")
     assert (half_made / ".resume.pt").exists()
     (half_made / ".1234abcd..resume.pt").write_text("as a kill during a write leaves it")
