@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +8,9 @@ from gec_eb_lib.cli.main import main
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.settings import ModelSettings
 from gec_eb_lib.text.corpora import CorpusSpec, catalogue
+from tests.tiny import tiny_model
 
+MANUAL = Path(__file__).parents[2] / "docs" / "scaling.md"
 PROFILE = """
 tests = ["test"]
 methods = ["ce", "da"]
@@ -93,3 +96,12 @@ def test_a_model_that_is_not_there_stops_reproduce_before_any_notebook(folder, c
     (folder / "mine.toml").write_text(PROFILE % (1, 'name = "gone.pt"'))
     assert main(["reproduce", "--profile", "mine.toml"]) == 1
     assert "gone.pt: no such file" in capsys.readouterr().err and not (folder / "runs").exists()
+
+
+def test_the_manuals_profile_goes_straight_to_stage_3_from_a_checkpoint(folder, capsys):
+    tiny_model("fairseq").save(folder / "models")
+    (folder / "models/checkpoint.pt").rename(folder / "models/checkpoint_best.pt")
+    (profile,) = re.findall(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
+    (folder / "mine.toml").write_text(profile)
+    rows, printed = listed(capsys, "--profile", "mine.toml")
+    assert "about 0.2 million parameters" in printed and "dm, seed 1" in rows and "training on" not in printed

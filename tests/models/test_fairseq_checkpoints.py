@@ -158,7 +158,7 @@ def test_our_own_checkpoint_knows_its_symbols_order(tmp_path):
 )
 def test_codes_cut_as_subword_nmt_does(codes, expected, tmp_path):
     (tmp_path / "codes").write_text(codes)
-    bpe, words = Codes(tmp_path / "codes"), "low lower slowly aaaaa the them I".split()
+    bpe, words = Codes(tmp_path / "codes"), ["low", "lower", "slowly", "aaaaa", "the", "them", "I"]
     pieces = [piece for word in words for piece in bpe.cut(word)]
     assert pieces == expected.split() and bpe.join(pieces).split() == words
 
@@ -224,8 +224,8 @@ def test_stage_3_starts_from_what_fairseq_train_wrote(tmp_path):
     fairseq("preprocess", "-s src -t tgt --trainpref train --validpref train --joined-dictionary")
     fairseq(
         "train",
-        "data-bin --save-dir models --arch transformer_tiny --share-all-embeddings --optimizer adam --lr 3e-3 "
-        "--lr-scheduler inverse_sqrt --warmup-updates 4 --criterion label_smoothed_cross_entropy "
+        "data-bin --save-dir models --arch transformer_tiny --share-all-embeddings --optimizer adam "
+        "--lr 3e-3 --lr-scheduler inverse_sqrt --warmup-updates 4 --criterion label_smoothed_cross_entropy "
         "--label-smoothing 0.1 --max-tokens 100 --max-update 30 --no-epoch-checkpoints --num-workers 0 "
         "--save-interval 100 --validate-interval 100",
     )
