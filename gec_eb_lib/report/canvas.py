@@ -2,7 +2,7 @@
 
 import io
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -70,10 +70,14 @@ def look(index: int) -> dict[str, Any]:
     }
 
 
-def system_look(system: str, shown: Iterable[str]) -> dict[str, Any]:
-    """The paper's systems look the same in every figure."""
-    main = ("ce", "da", "dm", "rn-sent", "base")
-    return look(list(dict.fromkeys([*main, *SYSTEM_LABELS, *shown])).index(system))
+def system_look(system: str, shown: Collection[str]) -> dict[str, Any]:
+    """The paper's systems look the same in every figure. Others take the looks that it leaves free."""
+    fixed = list(dict.fromkeys(["ce", "da", "dm", "rn-sent", "base", *SYSTEM_LABELS]))
+    if system in fixed:
+        return look(fixed.index(system))
+    own = [name for name in shown if name not in fixed]
+    free = [index for index, name in enumerate([*fixed, *own]) if name in own or name not in shown]
+    return look(free[own.index(system)])
 
 
 @contextmanager

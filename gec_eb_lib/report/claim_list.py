@@ -48,7 +48,8 @@ def claims(results: Results) -> Table:
         summary.put(f"{number}. {claim}", "", cells)
         panels.append(Panel(f"{number}. {claim}: {verdict}", "Check"))
         for check in found:
-            panels[-1].put(check.what, "", _cells(check, not reason) | {"Verdict": words[check.verdict]})
+            short = words[check.verdict].removesuffix(" at this scale")  # to fit across a page
+            panels[-1].put(check.what, "", _cells(check, not reason) | {"Verdict": short})
             verdicts = {"verdict": words[check.verdict], "claim_verdict": verdict}
             rows.append({"claim": claim, "check": check.what, **_numbers(check), **verdicts})
 

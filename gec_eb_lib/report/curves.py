@@ -22,16 +22,22 @@ WINDOWS = 15
 N_MARKERS = 6
 
 
-def figure2(results: Results, system: str = "dm") -> Figure:
-    """The probability of drawing each beam rank, and below it the rewards that move it."""
-    logs = _logs(results.histories, system, "scorer")
+def figure2(results: Results, system: str = "") -> Figure:
+    """The probability of drawing each beam rank, and below it the rewards that move it.
+
+    By default it shows DM or, failing that, the first other system that has a scorer.
+    """
+    with_scorer = [key[0] for key, history in results.histories.items() if history.logs.get("scorer")]
+    system = system or ("dm" if "dm" in with_scorer else min(with_scorer, default="dm"))
+    label, logs = system_label(system, results.labels), _logs(results.histories, system, "scorer")
     if not logs:
-        raise NothingToShow(f"Figure 2 needs the scorer's log: fine-tune {system_label(system)} first")
+        raise NothingToShow(f"Figure 2 needs the scorer's log: fine-tune {label} first")
     n_ranks = len(logs[0][0]["probabilities"])
     source = paper()
     notes = [
         provenance(results),
-        f"Measured: {_seeds_note(len(logs))}" + (" Rewards are moving averages." if _is_long(logs) else ""),
+        f"Measured on {label}: {_seeds_note(len(logs))}"
+        + (" Rewards are moving averages." if _is_long(logs) else ""),
         f"Reported by {source['citation']}: {source['claims']['figure2']}.",
     ]
     with canvas(3.3, notes) as figure:

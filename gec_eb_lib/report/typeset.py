@@ -14,6 +14,7 @@ from gec_eb_lib.report.latex_text import DEFINITION, MACRO, latex_text
 LATEX_WIDTH, LATEX_LINES = 96, 50
 # A longer name goes on in another line.
 LATEX_NAME = 46
+LATEX_CAPTION_WIDTH = 80
 GAP = "  "
 
 
@@ -115,10 +116,11 @@ def as_markdown(page: Page) -> str:
 def as_latex(page: Page, label: str) -> str:
     """A float cannot break across pages, so a long table goes on in further ones."""
     floats: list[list[str]] = [[]]
+    notes_height = len(" ".join([page.provenance, *page.notes])) // LATEX_CAPTION_WIDTH
     for panel in page.panels:
         for part in (short for narrow in _fitted(panel, LATEX_WIDTH) for short in _shortened(narrow)):
             block = [rf"\textit{{{_latex(panel.heading)}}}\par\smallskip", *_tabular(part)]
-            if floats[-1] and len(floats[-1]) + len(block) > LATEX_LINES:
+            if floats[-1] and len(floats[-1]) + len(block) + notes_height * (len(floats) == 1) > LATEX_LINES:
                 floats.append([])
             floats[-1] += block
     title = re.sub(r"^Table \d+\. ", "", page.title)  # LaTeX numbers tables itself
@@ -131,7 +133,7 @@ def as_latex(page: Page, label: str) -> str:
         )
         # The short caption keeps users' text out of the list of tables, which may come before our macro.
         caption = rf"\caption[{_latex(title)}]{{{_latex(' '.join(words))}}}"
-        lines += [r"\begin{table*}", r"\centering\small", *body, caption]
+        lines += [r"\begin{table*}", r"\centering\small\setlength{\tabcolsep}{4pt}", *body, caption]
         lines += [rf"\label{{tab:{label}{f'-{index + 1}' if index else ''}}}", r"\end{table*}"]
     if any(MACRO in line for line in lines):
         lines[:0] = [r"% For Cyrillic letters under pdfLaTeX: \usepackage[T2A,T1]{fontenc}.", DEFINITION]

@@ -17,7 +17,7 @@ table { border-collapse: collapse; border-block: 2px solid; margin-bottom: 1.4em
         font-variant-numeric: tabular-nums }
 thead { border-bottom: 1px solid }
 th, td { padding: .15em .6em; text-align: right; white-space: nowrap }
-th[colspan]:not(:empty) { border-bottom: 1px solid #999; border-inline: .6em solid #fff }
+th[colspan]:not(:empty) { background: linear-gradient(#999, #999) bottom / 90% 1px no-repeat }
 tbody tr:hover { background: #f2f2f2 }
 img { width: 30em; max-width: 100%; margin-top: 1em }
 """

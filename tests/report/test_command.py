@@ -2,6 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from bs4 import BeautifulSoup
+
 from gec_eb_lib.cli.main import main
 
 REPORT_WITHOUT_TORCH = """
@@ -13,22 +16,30 @@ sys.exit(code)
 """
 
 
-def test_report_redraws_a_run_folder_without_torch(results, tmp_path):
-    results.save(tmp_path / "run/results")
+def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
+    full.save(tmp_path / "run/results")
     arguments = ["report", "--results", tmp_path / "run", "--out", tmp_path / "paper"]
     done = subprocess.run(
         [sys.executable, "-c", REPORT_WITHOUT_TORCH, *arguments], capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stderr
-    tables = [f"table{n}.{suffix}" for n in (3, 5, 7) for suffix in ("csv", "md", "tex")]
+    assert done.returncode == 0 and "skipped" not in done.stderr, done.stderr
+    names = ("table3", "claims", "table13", "table2", "table5", "table7", "table8")
+    tables = [f"{name}.{suffix}" for name in names for suffix in ("csv", "md", "tex")]
     names = ("figure2", "figure3", "learning_curves")
-    figures = [f"{name}.{suffix}" for name in names for suffix in ("pdf", "png", "svg")]
+    figures = [f"{name}.{suffix}" for name in names for suffix in ("pdf", "png", "svg")] + ["report.html"]
     heading, *paths = done.stdout.splitlines()
-    assert heading == f"Profile: made-up. {results.notice}"
+    assert heading == f"Profile: made-up. {full.notice}"
     assert paths == [str(tmp_path / "paper/figures" / name) for name in tables + figures]
     assert {path.name for path in (tmp_path / "paper/figures").iterdir()} == {*tables, *figures}
 
+    page = BeautifulSoup((tmp_path / "paper/figures/report.html").read_bytes(), "html.parser")
+    assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * 3
+    assert not page("script") and all(tag["href"].startswith(("#", "data:")) for tag in page(href=True))
+    assert [link["href"][1:] for link in page.nav("a")] == [section["id"] for section in page("section")]
+    assert len(page("section")) == 10 and "DM ensemble" in page.text
 
+
+@pytest.mark.filterwarnings("ignore:skipped")
 def test_the_committed_tables_are_those_of_the_committed_numbers(tmp_path):
     assert main(["report", "--out", str(tmp_path)]) == 0
     committed = Path(__file__).parents[2] / "figures"

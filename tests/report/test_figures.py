@@ -41,7 +41,7 @@ def test_figure3_scores_each_bucket_and_gives_its_size(make_score):
         ("t", "dm", 1): make_score([(1, 0, 0), (1, 0, 0), (0, 0, 2)]),
     }
     results = Results("p", test_sets={"t": TestSet("T", "m2", [3, 14, 57], [1, 1, 2])}, scores=scores)
-    by_length, _, gains, _ = figure3(results).axes
+    by_length, gains, _, _ = figure3(results).axes
     assert [list(line.get_ydata()) for line in marked_lines(by_length)] == [[50, 50], [100, 0]]
     assert list(marked_lines(gains)[0].get_ydata()) == [50, -50]
     assert [label.get_text() for label in gains.get_xticklabels()] == ["≤14\nn=2", ">56\nn=1"]
@@ -90,14 +90,30 @@ def test_figures_carry_the_notice_and_the_papers_claim_within_their_edges(make, 
     assert min(inches.min) >= 0 and all(inches.max <= figure.get_size_inches())
 
 
+def test_many_long_names_fit_a_column_and_differ_without_colour(make_results):
+    names = ("ce", *(f"Моя дуже довга назва системи, that goes on and on, {n}" for n in range(7)))
+    results = make_results(seeds=(1,), systems=names, n_sentences=30)
+    by_bucket = figure3(results)
+    assert "Not shown: Моя" in " ".join(by_bucket.texts[0].get_text().split())
+    for figure in (by_bucket, learning_curves(results.histories)):
+        inches = figure.get_tightbbox()
+        assert inches.x0 >= 0 and inches.x1 <= figure.get_figwidth() <= 7.7 / 2.54
+        markers = [line.get_marker() for line in figure.legends[0].get_lines()]
+        assert len(set(markers)) == len(markers) >= 6
+
+
 def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
     (tmp_path / "figure2.png").touch()
     with pytest.warns(GecWarning) as caught:
         paths = write_report(Results("p", density=results.density), tmp_path)
-    assert [path.name for path in paths] == ["table5.csv", "table5.md", "table5.tex"]
+    assert [path.stem for path in paths] == ["claims"] * 3 + ["table5"] * 3 + ["report"]
+    assert "Not measured. Table 7 needs win ratios" in paths[-1].read_text(encoding="utf-8")
     assert [str(warning.message).split(".")[0] for warning in caught] == [
         "skipped table3",
+        "skipped table13",
+        "skipped table2",
         "skipped table7",
+        "skipped table8",
         "skipped figure2 (its files there are of earlier results)",
         "skipped figure3",
         "skipped learning_curves",

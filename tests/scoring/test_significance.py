@@ -5,6 +5,7 @@ import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.scoring import Score, Signature, compare, interval, score
+from gec_eb_lib.scoring.significance import resample
 from gec_eb_lib.text.examples import Example
 
 SIGNATURE = Signature("m2", "simulated", "annotated", "none", "")
@@ -79,6 +80,17 @@ def test_keeping_the_annotators_gives_the_interval_of_choosing_them_afresh():
     result = run_system(rng, simulated_sentences(rng, 300))
     afresh = [result.subset(rng.integers(300, size=300)).value for _ in range(1000)]
     assert interval([result]) == pytest.approx(np.quantile(afresh, [0.025, 0.975]), abs=0.005)
+
+
+def test_precision_and_recall_are_resampled_as_scoring_each_resample_would():
+    rng = np.random.default_rng(4)
+    result = run_system(rng, simulated_sentences(rng, 40, n_annotators=1))
+    (estimates,) = resample([[result]], resamples=20, seed=5)
+    drawn = np.random.default_rng(5).integers(40, size=(20, 40))
+    for name, key in {"precision": "precision", "recall": "recall", "value": "f"}.items():
+        assert estimates[name].resampled == pytest.approx(
+            [result.subset(row).summary()[key] for row in drawn]
+        )
 
 
 def test_gleu_is_resampled_around_its_own_value():
