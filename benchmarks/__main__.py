@@ -7,7 +7,7 @@ import sys
 
 from gec_eb_lib.errors import GecError
 
-GROUPS = ("scoring", "training", "decoding", "end_to_end")
+GROUPS = ("scoring", "training", "decoding", "end_to_end", "streaming")
 
 
 def main() -> None:

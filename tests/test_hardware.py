@@ -1,0 +1,35 @@
+import platform
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+PROBE = """
+import ctypes
+import torch
+from gec_eb_lib.hardware import choose_hardware
+
+class Counts(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_int) for name in "arena ordblks smblks n_mapped a b c d e f".split()]
+
+libc = ctypes.CDLL(None)
+libc.mallinfo.restype = Counts
+
+def maps_a_large_tensor():
+    before = libc.mallinfo().n_mapped
+    held = torch.empty(1 << 26)
+    return libc.mallinfo().n_mapped > before
+
+by_default = maps_a_large_tensor()
+with choose_hardware("bfloat16").autocast():
+    print(by_default, maps_a_large_tensor(), (torch.ones(2, 2) @ torch.ones(2, 2)).dtype, end="")
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")
+def test_the_allocator_and_bfloat16_take_effect_in_a_running_kernel(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(PROBE)])
+    NotebookClient(notebook, timeout=300).execute()
+    printed = "".join(output.text for output in notebook.cells[0].outputs if output.get("name") == "stdout")
+    assert printed == "True False torch.bfloat16"
