@@ -74,7 +74,7 @@ def test_an_installed_package_reproduces_and_says_what_it_lacks(venv, tmp_path, 
     corrected = call(venv / "gec-eb", "correct", "--model", run, "--beam", 1, lines(tmp_path), cwd=tmp_path)
     assert len(corrected.stdout.splitlines()) == 2
     call(venv / "gec-eb", "report", "--out", "report", cwd=tmp_path)
-    assert "CoNLL-2014" in (tmp_path / "report" / "table3.md").read_text("utf-8")
+    assert "CoNLL-2014" in (tmp_path / "report" / "figures" / "table3.md").read_text("utf-8")
     call(venv / "gec-eb", "init", "work", cwd=tmp_path)
     assert (tmp_path / "work" / "notebooks" / "01_data.ipynb").is_file()
 
