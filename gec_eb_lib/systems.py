@@ -38,7 +38,7 @@ class System:
 def anchor_methods(tables: object, folder: Path) -> None:
     """Makes each "file.py:Class" absolute, in place. `folder` holds the profile that names it."""
     for table in tables.values() if isinstance(tables, dict) else ():
-        if isinstance(table, dict) and re.fullmatch(r".+\.py:\w+", str(table.get("method"))):
+        if isinstance(table, dict) and re.fullmatch(r".+\.py:\w+", str(table.get("method")), re.IGNORECASE):
             table["method"] = str(folder.absolute() / Path(table["method"]).expanduser())
 
 
@@ -104,7 +104,7 @@ def _read_system(name: str, table: dict[str, Any]) -> System:
 
 
 def _read_part(part: str, table: Any, where: str) -> dict[str, Any]:
-    checked = build(PARTS[part], table, f"{where}.{part}")
+    checked: object = build(PARTS[part], table, f"{where}.{part}")
     if fixed := sorted({"corpora", "stream"} & set(table)):
         raise GecError(f"{where}.{part}.{fixed[0]} cannot be set: all systems read the profile's corpora")
     values = {key: getattr(checked, key) for key in table}

@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.profiles import load_profile
-from gec_eb_lib.systems import anchor_methods, method_entry, read_systems
+from gec_eb_lib.systems import method_entry
 
 MINE = "from gec_eb_lib.methods.ce import CrossEntropy\n\nclass Mine(CrossEntropy):\n    pass\n"
 
@@ -61,11 +62,12 @@ def test_a_class_says_what_it_needs(profile_with, tmp_path):
         profile.for_system("x")
 
 
-def test_an_anchored_file_stays_with_the_profile_that_named_it(tmp_path):
-    tables = {"x": {"method": "mine.py:Mine"}, "y": {"method": "pkg.py_mod:Mine"}}
-    anchor_methods(tables, tmp_path / "parent")
-    methods = [system.method for system in read_systems(tables, tmp_path / "child")]
-    assert methods == [f"{tmp_path}/parent/mine.py:Mine", "pkg.py_mod:Mine"]
+def test_a_file_is_found_beside_the_profile_that_names_it(profile_with, tmp_path):
+    profile_with('[systems.x]\nmethod = "mine.py:Mine"')
+    (child := tmp_path / "child").mkdir()
+    (child / "c.toml").write_text('extends = "../p.toml"\n[systems.y]\nmethod = "mine.py:Mine"')
+    found = [Path(system.method).resolve() for system in load_profile(child / "c.toml").systems]
+    assert found == [(folder / "mine.py:Mine").resolve() for folder in (tmp_path, child)]
 
 
 @pytest.mark.parametrize(

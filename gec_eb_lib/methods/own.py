@@ -44,7 +44,7 @@ class OwnMethod:
 def find_method(location: str) -> OwnMethod:
     """Checks that the source is there, parses, and has the class."""
     where, _, class_name = location.rpartition(":")
-    is_file = where.endswith(".py")
+    is_file = where.lower().endswith(".py")
     path = Path(where) if is_file else _module_file(where)
     try:
         source = path.read_bytes()
