@@ -51,7 +51,7 @@ def jupyter_lab(folder):
 def smoke_copy(name, folder):
     notebook = nbformat.read(shipped("notebooks", name), 4)
     parameters = next(cell for cell in notebook.cells if cell.id == "parameters")
-    parameters.source = parameters.source.replace('"demo"', '"smoke"')
+    parameters.source = parameters.source.replace('"demo"', '"smoke"').replace("ce,da,dm", "ce,dm")
     nbformat.write(notebook, folder / name)
 
 
