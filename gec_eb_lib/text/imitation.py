@@ -41,7 +41,7 @@ def imitated_pairs(clean: Sequence[str], habits: Habits, seed: int) -> Iterator[
 def _as_written(target: list[str], source: list[str]) -> list[list[str]]:
     """For each target word, the source words that stand for it. A surplus word goes with the next one."""
     written = [[word] for word in target]
-    for step in reversed(Levenshtein.editops(target, source)) if target else ():
+    for step in list(Levenshtein.editops(target, source))[::-1] if target else ():
         if step.tag == "insert" and step.src_pos == len(target):
             written[-1].insert(1, source[step.dest_pos])
         elif step.tag == "insert":
@@ -58,7 +58,7 @@ def _write(word: str, habits: Habits, rng: random.Random) -> tuple[str, ...]:
         return rng.choices(list(slips), list(slips.values()))[0]
     if len(word) > 3 and word[0].isalpha() and rng.random() < TYPO_RATE:
         at = rng.randrange(1, len(word) - 1)
-        letter, following = word[at : at + 2]
+        letter, following = word[at], word[at + 1]
         return (
             word[:at] + rng.choice((following, following + letter, 2 * letter + following)) + word[at + 2 :],
         )
