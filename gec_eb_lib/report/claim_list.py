@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gec_eb_lib.report import checks
 from gec_eb_lib.report.selection import NothingToShow, dev_notes, main_tests, own_corpora, paper, scored_tests
@@ -102,7 +103,7 @@ def _claims(results: Results, is_evidence: bool) -> dict[str, list[Check]]:
     }
 
 
-def _numbers(check: Check) -> dict[str, object]:
+def _numbers(check: Check) -> dict[str, Any]:
     nan = float("nan")
     low, high = check.interval or (nan, nan)
     reported, measured = (nan if value is None else value for value in (check.reported, check.measured))

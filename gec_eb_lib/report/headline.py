@@ -56,8 +56,8 @@ def measured_rows(results: Results, test: str) -> dict[str, Row]:
     estimates, rows = estimates_by_system(results, test), {}
     singles = [system for system in estimates if not system.endswith(ENSEMBLE)]
     for system, scores in scores_by_system(results, test).items():
-        row = {"system": system_label(system, results.labels), "test_set": test, "metric": scores[0].metric}
-        row |= {"origin": "measured", "measure": measure_name(scores[0])}
+        row: Row = {"system": system_label(system, results.labels), "test_set": test}
+        row |= {"metric": scores[0].metric, "origin": "measured", "measure": measure_name(scores[0])}
         row |= _summary(estimates[system], scores[0].metric)
         for role, baseline in baselines_of(system, singles).items():
             row[f"vs_{role}_system"] = system_label(baseline, results.labels)

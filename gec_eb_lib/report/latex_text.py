@@ -63,7 +63,7 @@ def _replacement(found: re.Match[str]) -> str:
         return SYMBOLS.get(text, text)
     if text in GREEK:
         return rf"$\{GREEK[text]}$"
-    letter, *marks = unicodedata.normalize("NFD", text)
+    letter, *marks = list(unicodedata.normalize("NFD", text))
     if not (letter.isascii() and letter.isalpha()):
         return _with_stand_in("none", text, f"[U+{ord(text):04X}]")
     if len(marks) == 1 and marks[0] in ACCENTS:

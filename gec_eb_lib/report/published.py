@@ -22,7 +22,8 @@ def table2(results: Results) -> Table:
     ensembled = {
         system.removesuffix(ENSEMBLE) for _, system, _ in results.scores if system.endswith(ENSEMBLE)
     }
-    rows, measured = [], Panel("Measured", "System")
+    rows: list[Row] = []
+    measured = Panel("Measured", "System")
     for test in main_tests(results):
         for system, found in measured_rows(results, test).items():
             single = system.removesuffix(ENSEMBLE)
