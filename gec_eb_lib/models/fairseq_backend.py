@@ -61,6 +61,9 @@ class FairseqTransformer(Model):
         folder.mkdir(parents=True, exist_ok=True)
         task = {"_name": "translation", "data": ".", "source_lang": "source", "target_lang": "target"}
         history = {"criterion_name": "", "optimizer_name": "", "lr_scheduler_state": {}, "num_updates": 0}
+        for name, buffer in self.module.named_buffers():
+            if name.endswith("_float_tensor"):  # fairseq leaves it unset, so equal models would differ
+                buffer.zero_()
         checkpoint = {
             "model": self.module.state_dict(),
             "cfg": {"model": {**self.options, "_name": "transformer"}, "task": task},

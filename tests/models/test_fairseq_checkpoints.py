@@ -139,6 +139,14 @@ def test_what_would_give_wrong_outputs_is_refused(change, message, tmp_path):
         open_any(tmp_path, Hardware())
 
 
+def test_equal_models_are_saved_as_equal_bytes(tmp_path):
+    for junk in (1, 2):
+        model = tiny_model("fairseq")
+        model.module.encoder.embed_positions._float_tensor.fill_(junk)
+        model.save(tmp_path / str(junk))
+    assert (tmp_path / "1/checkpoint.pt").read_bytes() == (tmp_path / "2/checkpoint.pt").read_bytes()
+
+
 def test_our_own_checkpoint_knows_its_symbols_order(tmp_path):
     tiny_model("fairseq").save(tmp_path)
     reordered(tmp_path, keep_counts=True)
