@@ -47,7 +47,8 @@ class Frontier:
 
     def take(self) -> list[Prefix]:
         """The prefixes to extend now. As in beam search, `beam` better ones of its length rule one out."""
-        taken, waiting = [], []
+        taken: list[Prefix] = []
+        waiting = []
         for prefix in sorted(self.waiting, reverse=True):
             length = len(prefix.ids)
             if prefix.total < self.bar(length):

@@ -7,9 +7,17 @@ from pathlib import Path
 import sentencepiece
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.reading import read_text
 
 WORD_START, WORD_END, GOES_ON = "\u2581", "</w>", "@@"
+
+
+def read_symbols(path: Path) -> str:
+    """Not as prose is read: U+FEFF at the start of a later line is a symbol here."""
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise GecError(f"{path}, line {line}: this is not UTF-8, as fairseq needs") from error
 
 
 class WholeWords:
@@ -51,7 +59,7 @@ class Codes:
     """Merges in order of rank, as subword-nmt and fastBPE write them (Sennrich et al. 2016)."""
 
     def __init__(self, path: Path) -> None:
-        self.text = read_text(path)
+        self.text = read_symbols(path)
         self.ranks: dict[tuple[str, str], int] = {}
         for number, line in enumerate(self.text.split("\n"), 1):
             fields = line.strip("\r\t ").split(" ")

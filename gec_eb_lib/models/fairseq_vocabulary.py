@@ -10,9 +10,8 @@ import sentencepiece
 from fairseq.data import Dictionary
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.models.bpe import Bpe, SentencePiece
+from gec_eb_lib.models.bpe import Bpe, SentencePiece, read_symbols
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
-from gec_eb_lib.text.reading import read_text
 
 DICTIONARIES = ("dict.source.txt", "dict.target.txt")
 OVERWRITE = " #fairseq:overwrite"  # marks a symbol that has been listed before
@@ -46,7 +45,7 @@ class FairseqVocabulary(Vocabulary):
 
 def read_dictionary(path: Path) -> Any:
     dictionary = Dictionary()
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_symbols(path).split("\n"), 1):
         if not (line := line.rstrip()):
             continue
         symbol, _, count = line.removesuffix(OVERWRITE).rpartition(" ")
@@ -65,6 +64,20 @@ def symbols_digest(dictionary: Any) -> str:
 
 
 def train_vocabulary(sentences: Iterable[str], size: int) -> FairseqVocabulary:
+    try:
+        bpe, dictionary = SentencePiece(_train_bpe(sentences, size)), Dictionary()
+    except RuntimeError as error:
+        if "required_chars" not in str(error):
+            raise
+        raise GecError(
+            f"the training text has too many distinct characters for {size} subwords; raise `vocabulary_size`"
+        ) from error
+    for i in range(len(dictionary), bpe.processor.get_piece_size()):
+        dictionary.add_symbol(bpe.processor.id_to_piece(i))
+    return FairseqVocabulary(bpe, dictionary)
+
+
+def _train_bpe(sentences: Iterable[str], size: int) -> bytes:
     written = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(sentences),
@@ -80,7 +93,4 @@ def train_vocabulary(sentences: Iterable[str], size: int) -> FairseqVocabulary:
         unk_id=3,
         minloglevel=2,
     )
-    bpe, dictionary = SentencePiece(written.getvalue()), Dictionary()
-    for i in range(len(dictionary), bpe.processor.get_piece_size()):
-        dictionary.add_symbol(bpe.processor.id_to_piece(i))
-    return FairseqVocabulary(bpe, dictionary)
+    return written.getvalue()

@@ -16,7 +16,7 @@ from gec_eb_lib.hardware import explaining_memory, return_freed_memory
 from gec_eb_lib.methods.ce import CrossEntropy, require_finite
 from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
-from gec_eb_lib.progress import progress
+from gec_eb_lib.progress import progress, show_losses
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 
@@ -102,6 +102,7 @@ def train(
             if len(unread) < READ_EVERY:
                 continue
             _record(rows, unread, label)
+            show_losses(bar, rows)
             if time.monotonic() - trimmed > TRIM_SECONDS:
                 return_freed_memory()
                 trimmed = time.monotonic()

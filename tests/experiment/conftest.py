@@ -2,6 +2,7 @@ import pytest
 
 TINY_PROFILE = """
 extends = "smoke"
+dev = "sample.dev"
 tests = ["mine"]
 beam = 2
 
@@ -19,6 +20,7 @@ batch_tokens = 256
 learning_rate = 3e-3
 
 [finetune]
+corpora = ["sample.train"]
 max_sentences = 13
 batch_tokens = 80
 

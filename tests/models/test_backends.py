@@ -9,8 +9,9 @@ import torch
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import load_model
+from gec_eb_lib.models.backends import create_model, load_model
 from gec_eb_lib.models.search import beam_search, length_limit
+from gec_eb_lib.settings import ModelSettings
 from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_model
 
 
@@ -86,6 +87,22 @@ def test_a_dictionary_of_another_size_is_refused(tmp_path):
         dictionary.write("more 1\nstill_more 1\n")
     with pytest.raises(GecError, match="60 embedding rows, but .* 62 symbols"):
         load_model("fairseq", str(tmp_path), Hardware())
+
+
+def test_a_byte_order_mark_inside_the_training_text_stays_a_symbol(tmp_path):
+    pytest.importorskip("fairseq")
+    settings, marked = ModelSettings(backend="fairseq", vocabulary_size=60), "It \ufeffrains ."
+    model = create_model(settings, [*SENTENCES, marked], Hardware())
+    model.save(tmp_path)
+    vocabulary = load_model("fairseq", str(tmp_path), Hardware()).vocabulary
+    assert vocabulary.decode(vocabulary.encode(marked)) == marked
+
+
+def test_more_characters_than_subwords_is_one_clear_error():
+    pytest.importorskip("fairseq")
+    sentences = [" ".join(chr(0x4E00 + 10 * i + j) for j in range(10)) for i in range(10)]
+    with pytest.raises(GecError, match="raise `vocabulary_size`"):
+        create_model(ModelSettings(backend="fairseq", vocabulary_size=60), sentences, Hardware())
 
 
 def test_a_folder_without_a_model_is_one_clear_error(tmp_path):
