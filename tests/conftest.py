@@ -16,9 +16,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GEC_EB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("GEC_EB_RUNS", raising=False)  # or a test would write among the user's own runs
         yield
 
 
