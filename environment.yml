@@ -14,6 +14,7 @@ dependencies:
   - safetensors
   - numpy
   - pandas
+  - openpyxl
   - matplotlib-base
   - rapidfuzz
   - beautifulsoup4

@@ -124,8 +124,8 @@ def test_a_mistake_stops_the_run_and_says_what_to_write(folder, text, message):
         check_profile(profile_of(folder, f'extends = "smoke"\n{text}'))
 
 
-@pytest.mark.parametrize("name", ["pairs.xlsx", "renamed.csv"])
-def test_a_workbook_is_met_with_how_to_save_it(folder, name):
+@pytest.mark.parametrize("name", ["pairs.ods", "broken.xlsx", "renamed.csv"])
+def test_a_workbook_that_cannot_be_read_is_met_with_how_to_save_it(folder, name):
     with zipfile.ZipFile(folder / name, "w") as workbook:
         workbook.writestr("xl/workbook.xml", "<workbook/>")
     with pytest.raises(GecError, match=f'{name} is .*save its sheet as "CSV UTF-8"'):

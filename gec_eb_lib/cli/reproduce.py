@@ -1,6 +1,7 @@
 """`gec-eb reproduce`: a profile's notebooks in order, from the corpora to Table 3."""
 
 import argparse
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -58,3 +59,5 @@ def _reproduce(args: argparse.Namespace) -> None:
     print(f"\nTables and figures:  {out / 'figures'}")
     print(f"Executed notebooks:  {out / 'notebooks'}")
     print(f"Numbers:             {out / 'results'}")
+    folder = shlex.quote(str(out))
+    print(f"All on one web page: gec-eb report --results {folder} --out {folder}")

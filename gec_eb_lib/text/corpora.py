@@ -15,7 +15,7 @@ from gec_eb_lib.files import file_digest, shipped
 from gec_eb_lib.text.essays import read_essays, with_documents
 from gec_eb_lib.text.examples import Example, tokens
 from gec_eb_lib.text.m2_format import read_m2
-from gec_eb_lib.text.pairs import json_records, read_csv, read_parallel, stream_jsonl, stream_tsv
+from gec_eb_lib.text.pairs import json_records, read_csv, read_parallel, read_xlsx, stream_jsonl, stream_tsv
 from gec_eb_lib.text.reading import SAVE_AS_CSV
 from gec_eb_lib.text.tokenisation import STYLES, tokenise
 
@@ -23,7 +23,7 @@ CATALOGUE_VERSION = 1
 READERS_VERSION = 1  # part of every digest: raise it when the same bytes come to give other examples
 MAX_SENTENCE_TOKENS = 10_000
 SAMPLE = "sample"
-FORMATS = ("m2", "text", "tsv", "csv", "jsonl", "essays")
+FORMATS = ("m2", "text", "tsv", "csv", "xlsx", "jsonl", "essays")
 METRICS = ("m2", "errant", "gleu")
 WHOLE = (0.0, 1.0)
 
@@ -183,9 +183,9 @@ def _format(spec: CorpusSpec, path: Path) -> str:
     if suffix in ("json", "jsonl", "ndjson"):
         _, first = next(json_records(path), ("", {}))
         return "essays" if {"text", "edits"} <= set(first) else "jsonl"
-    if suffix in ("xlsx", "xlsm", "xls", "ods", "numbers"):
-        raise GecError(f"{path} is a workbook; {SAVE_AS_CSV}")
-    if suffix not in ("m2", "tsv", "csv"):
+    if suffix in ("xlsm", "xls", "ods", "numbers"):
+        raise GecError(f"{path} is a workbook other than .xlsx; {SAVE_AS_CSV}")
+    if suffix not in ("m2", "tsv", "csv", "xlsx"):
         raise GecError(
             f"{path}: its name does not tell its format; set `format` to one of {', '.join(FORMATS)}, "
             "or name the reference files in `references`"
@@ -200,4 +200,4 @@ def _read(spec: CorpusSpec, path: Path, file_format: str) -> Iterable[Example]:
         return stream_tsv(path)
     if file_format == "jsonl":
         return stream_jsonl(path)
-    return {"m2": read_m2, "csv": read_csv, "essays": read_essays}[file_format](path)
+    return {"m2": read_m2, "csv": read_csv, "xlsx": read_xlsx, "essays": read_essays}[file_format](path)

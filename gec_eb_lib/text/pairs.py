@@ -1,4 +1,4 @@
-"""Sentence pairs without edits: parallel text, TSV, CSV and JSON Lines."""
+"""Sentence pairs without edits: parallel text, TSV, CSV, Excel workbooks and JSON Lines."""
 
 import contextlib
 import csv
@@ -13,6 +13,7 @@ from typing import Any
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.text.examples import Example, tokens
 from gec_eb_lib.text.reading import read_aligned, read_lines, read_text, stream_lines
+from gec_eb_lib.text.workbook import read_sheets
 
 # Column and key names, most explicit first, as `_bare` leaves them.
 _SOURCE_NAMES = (
@@ -67,6 +68,19 @@ def read_csv(path: Path) -> list[Example]:
                 f"put double quotes around a sentence that contains {delimiter!r}"
             )
     return list(_table(iter(rows), path, f"a source, {delimiter!r} and a reference"))
+
+
+def read_xlsx(path: Path) -> list[Example]:
+    """The first sheet that has a header, or else the first that has anything."""
+    if not (sheets := read_sheets(path)):
+        return []
+    headed = [name for name, rows in sheets.items() if any(map(_named_columns, rows[:_OPENING_ROWS]))]
+    name = (headed or list(sheets))[0]
+    if others := [other for other in sheets if other != name]:
+        warnings.warn(f"{path}: read the sheet {name!r}, and left out {others}", GecWarning, stacklevel=2)
+    rows = sheets[name]
+    margin = min(next(i for i, cell in enumerate(row) if cell) for row in rows if any(row))
+    return list(_table(enumerate((row[margin:] for row in rows), 1), path, "a source and a reference"))
 
 
 def stream_jsonl(path: Path) -> Iterator[Example]:
