@@ -22,7 +22,7 @@ MODEL_BYTES = 4  # a parameter, in float32
 CHECKPOINT_BYTES = 2 * 3 * MODEL_BYTES  # with Adam's two moments; the old one stays until the new is whole
 BASIS = (
     "Times and sizes are estimates, scaled by the model's parameters from T5-small on two CPU cores with "
-    "bfloat16 and from a transformer-big on an H100. They leave out start-up, downloads, reading and "
+    "bfloat16 and from a transformer-big on an H200. They leave out start-up, downloads, reading and "
     "tokenising corpora, alignment, scoring and the analyses, which on a GPU can take longer than the rest."
 )
 

@@ -61,8 +61,8 @@ class Machine:
 
 MACHINES = (
     Machine("2 CPU cores", 60e6, 700, 0.0, 16),
-    # The line through CE's two batch sizes in docs/speed.md, and its decoding at 25 tokens a sentence.
-    Machine("one H100", 207e6, 236_000, 0.028, 2_500),
+    # From docs/speed.md. Of a large CE update, 0.028 s go into launching kernels, as measured on an H100.
+    Machine("one H200", 207e6, 300_000, 0.028, 1_900),
 )
 
 
