@@ -107,7 +107,9 @@ def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     known = [found for name in tests if (found := results.test_sets.get(name)) and found.dev]
     if not known:
         return []
-    if len(everywhere) == 1 and len(results.test_sets) > 1:
+    if len(results.test_sets) == 1:
+        return [f"Dev set: {known[0].dev}."]
+    if len(everywhere) == 1:
         return [f"One dev set, {known[0].dev}, served all test sets; the paper trains DM anew for each."]
     return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
 
