@@ -21,10 +21,8 @@ SLOW_PEERS_EVERY = 4  # for n-best lists, they decode one batch in this many
 
 
 def our_search(model: Model, sources: Sequence[Ids], best_only: bool = False) -> peers.Lists:
-    """Lays the weights out for each batch, which `decode` does once for all."""
     search = partial(best_first_search, margin=BEST_ONLY_MARGIN) if best_only else beam_search
-    with prepacked([model]):
-        return [[hypothesis.ids for hypothesis in row] for row in search(model, sources, peers.BEAM)]
+    return [[hypothesis.ids for hypothesis in row] for row in search(model, sources, peers.BEAM)]
 
 
 def same_share(first: list[peers.Lists], second: list[peers.Lists], n_best: int) -> float:
@@ -33,15 +31,22 @@ def same_share(first: list[peers.Lists], second: list[peers.Lists], n_best: int)
 
 
 def run() -> dict[str, float]:
-    model = workload.cpu_model(float32=True)
+    """Loading is not timed, and both we and CTranslate2 lay the weights out then."""
+    ours = workload.cpu_model(float32=True)
+    with prepacked([ours]):
+        return measure(ours, workload.cpu_model(float32=True))
+
+
+def measure(ours: Model, model: Model) -> dict[str, float]:
+    """`model` has the same weights, for the peers."""
     sources = [model.vocabulary.encode(example.source) for example in workload.examples(N_SENTENCES)]
     batches = by_length(sources, len, BATCH_TOKENS["cpu"] // peers.BEAM)
     few = batches[0][:4]
     with tempfile.TemporaryDirectory() as scratch:
         ctranslate2 = peers.CTranslate2(model, workload.model_folder(), Path(scratch))
     rivals = {
-        "best": partial(our_search, model, best_only=True),
-        "nbest": partial(our_search, model),
+        "best": partial(our_search, ours, best_only=True),
+        "nbest": partial(our_search, ours),
         "ctranslate2_best": partial(ctranslate2, n_best=1),
         "ctranslate2_nbest": partial(ctranslate2, n_best=peers.BEAM),
         "transformers_best": partial(peers.transformers_generate, model, early_stopping=False),

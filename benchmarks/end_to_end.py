@@ -11,6 +11,7 @@ from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
 from gec_eb_lib.models.batches import Batch
+from gec_eb_lib.models.prepacking import prepacked
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import Updater
 
@@ -31,8 +32,9 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
             peers.transformers_generate(model, sources)
             plain_rewards(model, batch, dm.dev_gradient.vector, da.gradient)
         else:
-            our_search(model, sources)
-            our_search(model, sources, best_only=True)
+            with prepacked([model]):
+                our_search(model, sources)
+                our_search(model, sources, best_only=True)
             dm.rewards(batch)
         ce.step([replace(pair, candidates=()) for pair in batch], 0.0)
         da.step(batch, 0.0)

@@ -56,7 +56,7 @@ def transformers_generate(model: Model, sources: Sequence[Ids], early_stopping: 
         num_beams=BEAM,
         num_return_sequences=BEAM,
         early_stopping=early_stopping,
-        max_new_tokens=_limit(model, sources),
+        max_length=1 + _limit(model, sources),  # with the start symbol
     )
     return [[_ended(model, ids[1:]) for ids in row] for row in rows.unflatten(0, (-1, BEAM)).tolist()]
 

@@ -14,7 +14,7 @@ from gec_eb_lib.models.prepacking import prepacked
 from gec_eb_lib.models.search import beam_search, members_of
 from gec_eb_lib.progress import progress
 
-BATCH_TOKENS = {"cpu": 6_000, "cuda": 100_000}  # source tokens times beams
+BATCH_TOKENS = {"cpu": 12_000, "cuda": 100_000}  # source tokens times beams
 # Log-probability by which a prefix may trail the leader: when the best output alone is wanted,
 # and when its close rivals are too, which tell how sure the model is of each edit.
 BEST_ONLY_MARGIN, RIVALS_MARGIN = 1.0, 2.5

@@ -7,6 +7,7 @@ H heads, D features.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -123,6 +124,13 @@ def feed_forward(block: FeedForward, nodes: Tensor, dropout: float) -> Tensor:
     return block.contract(functional.dropout(hidden, dropout))
 
 
+def residual(
+    layer: Layer, nodes: Tensor, norm: nn.Module, block: Callable[[Tensor], Tensor], dropout: float = 0.0
+) -> Tensor:
+    nodes = nodes + functional.dropout(block(norm(nodes) if layer.pre_norm else nodes), dropout)
+    return nodes if layer.pre_norm else norm(nodes)
+
+
 def run_layer(
     layer: Layer,
     nodes: Tensor,
@@ -131,22 +139,19 @@ def run_layer(
     remember: Callable[[KeysAndValues], KeysAndValues] | None = None,
 ) -> Tensor:
     """`remember` adds this step's keys and values to those of earlier steps, in beam search."""
-
-    def residual(x: Tensor, norm: nn.Module, block: Callable[[Tensor], Tensor]) -> Tensor:
-        x = x + functional.dropout(block(norm(x) if layer.pre_norm else x), context.dropout.residual)
-        return x if layer.pre_norm else norm(x)
+    add = partial(residual, layer, dropout=context.dropout.residual)
 
     def attend_to_self(x: Tensor) -> Tensor:
         x = x.to(context.mask.dtype)  # or autocast would cast it for each of three products
         own = keys_and_values(layer.attention, x, context.layout, len(context.mask))
         return attend(layer.attention, x, remember(own) if remember else own, context.mask, context)
 
-    nodes = residual(nodes, layer.attention.norm, attend_to_self)
+    nodes = add(nodes, layer.attention.norm, attend_to_self)
     if (cross := layer.cross_attention) and source and (mask := context.source_mask) is not None:
         # All K sequences of a sentence form one row of queries, so the source's keys are never copied.
-        nodes = residual(nodes, cross.norm, lambda x: attend(cross, x, source, mask, context))
+        nodes = add(nodes, cross.norm, lambda x: attend(cross, x, source, mask, context))
     block = layer.feed_forward
-    return residual(nodes, block.norm, lambda x: feed_forward(block, x, context.dropout.inner))
+    return add(nodes, block.norm, lambda x: feed_forward(block, x, context.dropout.inner))
 
 
 def run_stack(

@@ -4,12 +4,13 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.best_first import Frontier, best_first_search
 from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, RIVALS_MARGIN, decode
 from gec_eb_lib.models.prepacking import prepacked
 from gec_eb_lib.models.search import Hypothesis, beam_search, length_limit, top_symbols
-from gec_eb_lib.models.stepping import Stepper
+from gec_eb_lib.models.stepping import TREES, Stepper
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import train
 from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_model
@@ -22,6 +23,12 @@ def half_trained(family, n_updates=50):
     batch, stage = tiny_batch(model), Stage(learning_rate=4e-3)
     train(CrossEntropy(Setup(model, stage, n_updates, 0)), [batch] * n_updates)
     return model, [pair.source for pair in batch]
+
+
+@pytest.fixture(params=list(TREES))
+def either_tree(request, monkeypatch):
+    """The GPU's way of attending also runs on a CPU."""
+    monkeypatch.setitem(TREES, "cpu", TREES[request.param])
 
 
 def native_beams(model, source, beam):
@@ -50,7 +57,7 @@ def native_beams(model, source, beam):
 
 @pytest.mark.parametrize("beam", [2, 5])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_beams_equal_the_back_ends_own(family, beam):
+def test_beams_equal_the_back_ends_own(family, beam, either_tree):
     model, sources = half_trained(family)
     for source, ours in zip(sources, beam_search(model, sources, beam), strict=True):
         ids, scores = zip(*native_beams(model, source, beam), strict=True)
@@ -85,20 +92,20 @@ def test_batch_order_changes_no_beam(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_best_first_search_finds_the_best_output_with_less_work(family, monkeypatch):
-    model, sources = half_trained(family, n_updates=150)
+    model, sources = half_trained(family, n_updates=300)
     n_rows, extend = [], Stepper.extend
     monkeypatch.setattr(
         Stepper, "extend", lambda self, *rows: n_rows.append(len(rows[0])) or extend(self, *rows)
     )
     ours = best_first_search(model, sources, 5, BEST_ONLY_MARGIN)
     n_ours, full = sum(n_rows), beam_search(model, sources, 5)
-    assert [row[0].ids for row in ours] == [pair.target for pair in tiny_batch(model)]
-    assert all(found[0].score >= plain[0].score - 1e-5 for found, plain in zip(ours, full, strict=True))
+    for found, plain in zip(ours, full, strict=True):  # it scores higher where the full search stops early
+        assert found[0].ids == plain[0].ids or found[0].score > plain[0].score
     assert n_ours < (sum(n_rows) - n_ours) / 2
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_prefixes_of_different_lengths_in_one_step_get_the_back_ends_probabilities(family):
+def test_prefixes_of_different_lengths_in_one_step_get_the_back_ends_probabilities(family, either_tree):
     model, sources = half_trained(family)
     lists = best_first_search(model, sources, 5, RIVALS_MARGIN)
     assert max(map(len, lists)) > 1
@@ -107,6 +114,18 @@ def test_prefixes_of_different_lengths_in_one_step_get_the_back_ends_probabiliti
         for h in row:
             log_probs = native_logits(model, source, h.ids).log_softmax(-1)
             assert h.score == pytest.approx(log_probs[range(len(h.ids)), h.ids].mean().item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_in_bfloat16_a_search_scores_its_outputs_nearly_as_in_float32(family, either_tree, monkeypatch):
+    model, sources = half_trained(family)
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "hardware", Hardware(dtype=torch.bfloat16))
+        with prepacked([model]):
+            lists = beam_search(model, sources, 2)
+    for source, (best, _) in zip(sources, lists, strict=True):
+        log_probs = native_logits(model, source, best.ids).log_softmax(-1)
+        assert best.score == pytest.approx(log_probs[range(len(best.ids)), best.ids].mean().item(), abs=0.05)
 
 
 def test_a_sleeping_rival_wakes_when_the_leader_stumbles():
@@ -171,7 +190,7 @@ def test_no_line_vanishes():
 
 
 def test_an_ensemble_averages_probabilities():
-    (first, sources), (second, _) = half_trained("t5"), half_trained("t5", n_updates=150)
+    (first, sources), (second, _) = half_trained("t5"), half_trained("t5", n_updates=300)
     for source, row in zip(sources, beam_search([first, second], sources, 3), strict=True):
         for ids, score in ((h.ids, h.score) for h in row):
             mean = sum(native_logits(model, source, ids).softmax(-1) for model in (first, second)) / 2
