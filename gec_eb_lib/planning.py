@@ -14,7 +14,7 @@ from gec_eb_lib.text.corpora import corpus_paths
 
 # Costs only weigh the estimate of the time left. Their unit is CE training on one sentence.
 DECODING_COST = 1.0
-START_UP_COST = 300.0
+START_UP_COST = 60.0
 BYTES_PER_SENTENCE = 190
 SUMMARIES = ("05_table3", "06_table5", "07_table7", "08_figure2", "09_figure3", "10_claims", "11_examples")
 
