@@ -6,6 +6,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 from gec_eb_lib.cli.main import main
+from gec_eb_lib.files import shipped
+from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.results import Results
 
 REPORT_WITHOUT_TORCH = """
 import sys
@@ -48,3 +51,12 @@ def test_the_committed_tables_are_those_of_the_committed_numbers(tmp_path):
     }
     for table in (*committed.glob("*.md"), *committed.glob("*.tex")):
         assert (tmp_path / "figures" / table.name).read_bytes() == table.read_bytes()
+
+
+def test_the_manual_s_ukrainian_scores_are_those_of_the_committed_numbers():
+    page = (shipped("data").parent / "docs" / "languages.md").read_text("utf-8")
+    rows = measured_rows(Results.load(shipped("data", "results", "ukrainian")), "ua-short.test")
+    assert len(rows) == 9
+    for system, row in rows.items():
+        label = "before fine-tuning" if system == "base" else row["system"]
+        assert f"| {label} | {row['precision']:.1f} | {row['recall']:.1f} | {row['f']:.1f} " in page
