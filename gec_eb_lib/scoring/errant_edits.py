@@ -115,10 +115,12 @@ def _edit_spans(annotator: Any, source: Any, corrected: Any) -> Iterator[list[in
         head -= 1
     read = attrgetter(*_Token._fields)
     sides = (
-        _Span(_Token(*read(token)) for token in middle)
+        [_Token(*read(token)) for token in middle]
         for middle in (source[head : len(before)], corrected[head : len(after)])
     )
-    for edit in annotator.merge(annotator.align(*sides)):
+    alignment = annotator.align(*sides)  # plain lists are faster to index, and only merging takes slices
+    alignment.orig, alignment.cor = _Span(alignment.orig), _Span(alignment.cor)
+    for edit in annotator.merge(alignment):
         yield [head + at for at in (edit.o_start, edit.o_end, edit.c_start, edit.c_end)]
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.progress import progress
 from gec_eb_lib.text.examples import tokens
+from gec_eb_lib.text.spacy_rules import RememberedRules
 
 SPACY_MODEL = "en_core_web_sm"
 PAIRS_PER_TASK = 1000
@@ -52,7 +53,10 @@ def load_annotator() -> Any:
     require_spacy_model()
     import errant
 
-    return errant.load("en")
+    annotator = errant.load("en")
+    ruler = annotator.nlp.get_pipe("attribute_ruler")
+    ruler.match = RememberedRules(ruler)
+    return annotator
 
 
 def shared_ends(first: Sequence[Hashable], second: Sequence[Hashable]) -> tuple[int, int]:
