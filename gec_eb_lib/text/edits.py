@@ -20,8 +20,18 @@ def word_edits(source: str, output: str) -> list[Edit]:
 
 
 def apply_edits(source: str, edits: Iterable[Edit]) -> str:
-    """`edits` run from left to right and do not overlap, as any subset of `word_edits` does."""
+    """Makes each edit's first correction. Of edits that overlap, the earliest and then the longest wins."""
     words = tokens(source)
-    for edit in reversed(list(edits)):
-        words[edit.start : edit.end] = tokens(edit.corrections[0])
-    return " ".join(words)
+    corrected: list[str] = []
+    position = 0
+    corrective = (edit for edit in edits if not _only_marks(edit))
+    for edit in sorted(corrective, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
+        if edit.start >= position:
+            corrected += words[position : edit.start] + tokens(edit.corrections[0])
+            position = edit.end
+    return " ".join(corrected + words[position:])
+
+
+def _only_marks(edit: Edit) -> bool:
+    """UNK and an empty Um (unclear meaning) point at an error without correcting it."""
+    return edit.kind == "UNK" or (edit.kind == "Um" and not edit.corrections[0])

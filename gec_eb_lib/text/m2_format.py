@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.text.edits import apply_edits
 from gec_eb_lib.text.examples import Edit, Example, tokens
 from gec_eb_lib.text.reading import read_lines
 
@@ -22,19 +23,6 @@ def read_m2(path: Path) -> list[Example]:
     return examples
 
 
-def apply_edits(source: str, edits: Iterable[Edit]) -> str:
-    """Makes each edit's first correction. Of edits that overlap, the earliest and then the longest wins."""
-    words = tokens(source)
-    corrected: list[str] = []
-    position = 0
-    corrective = (edit for edit in edits if not _only_marks(edit))
-    for edit in sorted(corrective, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
-        if edit.start >= position:
-            corrected += words[position : edit.start] + tokens(edit.corrections[0])
-            position = edit.end
-    return " ".join(corrected + words[position:])
-
-
 def format_m2(examples: Iterable[Example]) -> str:
     lines = []
     for example in examples:
@@ -50,11 +38,6 @@ def format_m2(examples: Iterable[Example]) -> str:
                 lines.append("|||".join((*fields, str(annotator))))
         lines.append("")
     return "".join(line + "\n" for line in lines)
-
-
-def _only_marks(edit: Edit) -> bool:
-    """UNK and an empty Um (unclear meaning) point at an error without correcting it."""
-    return edit.kind == "UNK" or (edit.kind == "Um" and not edit.corrections[0])
 
 
 def _blocks(path: Path) -> Iterator[tuple[str, dict[int, list[Edit]]]]:

@@ -59,16 +59,18 @@ def stream_lines(path: Path) -> Iterator[str]:
             yield line.rstrip()
 
 
+def check_size(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise GecError(f"{path}: the file is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
+
+
 def _whole_lines(path: Path) -> Iterator[str]:
-    too_large = GecError(f"{path}: the file is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
     content = io.BytesIO()
     with _opened(path) as stream:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise too_large
+        check_size(path, path.stat().st_size)
         while block := stream.read(_BLOCK_BYTES):
             content.write(block)
-            if content.tell() > MAX_FILE_BYTES:
-                raise too_large
+            check_size(path, content.tell())
     content.seek(0)
     return _decoded_lines(content, content.getvalue(), path)
 

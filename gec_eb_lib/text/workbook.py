@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.reading import MAX_FILE_BYTES, SAVE_AS_CSV
+from gec_eb_lib.text.reading import SAVE_AS_CSV, check_size
 
 
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
@@ -16,8 +16,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     try:
         with path.open("rb") as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # openpyxl warns of styles and extensions that hold no text
-            if sum(entry.file_size for entry in zipfile.ZipFile(stream).infolist()) > MAX_FILE_BYTES:
-                raise GecError(f"{path}: the file is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
+            check_size(path, sum(entry.file_size for entry in zipfile.ZipFile(stream).infolist()))
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             sheets = {each.title: _rows(each) for each in book.worksheets if each.sheet_state == "visible"}
     except GecError:

@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.text.edits import apply_edits
 from gec_eb_lib.text.examples import Edit, Example
-from gec_eb_lib.text.m2_format import apply_edits, format_m2, read_m2
+from gec_eb_lib.text.m2_format import format_m2, read_m2
 
 
 def annotation(span, correction, annotator=0, kind="X"):

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.text import workbook
+from gec_eb_lib.text import reading
 from gec_eb_lib.text.corpora import CorpusSpec, load_corpus
 from gec_eb_lib.text.examples import Example
 
@@ -71,7 +71,7 @@ def test_an_empty_a_cut_and_a_too_large_workbook_are_each_one_message(tmp_path, 
     with pytest.raises(GecError, match="pairs.xlsx: the file has no sentences"):
         read(saved(tmp_path, empty=[]))
     path = saved(tmp_path, pairs=ROWS)
-    monkeypatch.setattr(workbook, "MAX_FILE_BYTES", path.stat().st_size)
+    monkeypatch.setattr(reading, "MAX_FILE_BYTES", path.stat().st_size)
     with pytest.raises(GecError, match="pairs.xlsx: the file is over the limit"):
         read(path)
     path.write_bytes(path.read_bytes()[:-100])
