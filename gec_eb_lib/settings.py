@@ -36,10 +36,14 @@ class Stage:
     max_updates: int = bounded(0, 0)  # 0 runs all epochs
     # Counts gold target tokens alone, so that all methods make the same updates on the same sentences.
     batch_tokens: int = bounded(1024, 1)
+    # Takes the place of `batch_tokens`, and the loss is then a mean over sentences, not tokens.
+    batch_sentences: int = bounded(0, 0)
     accumulate: int = bounded(1, 1)  # parts that a batch is cut into, to save memory
     learning_rate: float = bounded(3e-5, 0)  # paper, Table 12
     warmup: int = bounded(0, 0)  # updates
-    schedule: Literal["linear", "inverse_sqrt"] = "linear"
+    schedule: Literal["linear", "inverse_sqrt", "halving"] = "linear"
+    halve_after: int = bounded(9, 0)  # epochs at the full rate, under "halving"
+    optimiser: Literal["adam", "sgd"] = "adam"
     beta2: float = bounded(0.98, 0, 0.999999)  # paper, Table 12
     clip_norm: float = bounded(1.0, 0)  # released; 0 turns it off
     dropout: float = bounded(0.0, 0, 0.99)
@@ -78,3 +82,59 @@ class Baselines:
     bridge_decay: float = bounded(1.0, 0.1)  # k of Ad-Bridge's alpha; ours
     bridge_warmup: float = bounded(4.0, 0, 50)  # its w, in sevenths of the run; ours
     bridge_similarity: float = bounded(0.75, 0, 1)  # its gamma; unconfirmed
+
+
+# The rest is for Schmaltz et al. (2017). "paper" now means that one, and "cited" the code that it builds on.
+
+
+@dataclass(frozen=True)
+class Lstm:
+    """WORD, CHAR or CHARCNN."""
+
+    stages: tuple[Stage, ...] = ()  # one without `corpora` reads those of [difftag]
+    layers: int = bounded(2, 1)  # released
+    hidden: int = bounded(750, 2)  # released; of each direction
+    embedding: int = bounded(500, 2)  # cited
+    vocabulary_size: int = bounded(50_000, 1)  # paper; CHAR takes every character that it sees
+    # One table for the encoder, the decoder and its output. It lets a model learn to copy from little data.
+    shared_embeddings: bool = False
+    biases: tuple[float, ...] = ()  # in place of those of [difftag]
+    # CHARCNN's alone; all cited.
+    character_embedding: int = bounded(25, 1)
+    filters: int = bounded(1000, 1)
+    filter_width: int = bounded(6, 1)
+    highway_layers: int = bounded(2, 0)
+    word_length: int = bounded(35, 1)  # in bytes; the rest of a word is not seen
+
+
+@dataclass(frozen=True)
+class Smt:
+    phrase_length: int = bounded(4, 1)  # source words
+    options: int = bounded(10, 1)  # translations kept for each phrase
+    order: int = bounded(5, 1)  # of the language and operation sequence models; cited
+    beam: int = bounded(8, 1)
+    n_best: int = bounded(20, 2)  # outputs that each round of tuning adds for a sentence
+    rounds: int = bounded(6, 1)  # of decoding the dev set and tuning on all outputs so far
+    runs: int = bounded(5, 1)  # of batch MIRA, whose weights are averaged; paper
+    epochs: int = bounded(20, 1)  # of each run
+    decay: float = bounded(0.001, 0, 1)  # of the background corpus; paper
+    step_limit: float = bounded(0.01, 0)  # MIRA's C; cited
+
+
+@dataclass(frozen=True)
+class DiffTag:
+    systems: tuple[str, ...] = ()
+    corpora: tuple[str, ...] = ()  # what the LSTMs and SMT learn from
+    lang8: tuple[str, ...] = ()  # training corpora that go through the Lang-8 filters
+    max_source_words: int = bounded(0, 0)  # of a training pair; 0 keeps all
+    max_target_words: int = bounded(0, 0)
+    default_domain: str = ""  # under +DOM, for text of a domain that training lacks; else the commonest
+    biases: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # paper
+    transformer_biases: tuple[float, ...] = ()  # in their place, for METHOD+tags
+    beam: int = bounded(10, 1)  # paper; METHOD+tags keeps the profile's
+    constrained: bool = True  # else the output is repaired afterwards
+    margin: float = bounded(0.0, 0)  # log-probability by which a beam may trail the best; 0 keeps all
+    word: Lstm = Lstm()
+    char: Lstm = Lstm()
+    charcnn: Lstm = Lstm()
+    smt: Smt = Smt()

@@ -49,7 +49,7 @@ class Streamed(CrossEntropy):
 
 
 def open_model(space: Workspace, trained: Artifact) -> Model:
-    return open_any(trained.folder, space.hardware)
+    return space.open(trained.folder)
 
 
 def initial_model(space: Workspace) -> Artifact:
@@ -73,7 +73,7 @@ def base_stages(space: Workspace) -> list[Artifact]:
     """The initial model, then the model after each base stage."""
     models = [initial_model(space)]
     for stage in space.profile.base:
-        models.append(_base_stage(space, stage, models[-1]))
+        models.append(base_stage(space, stage, models[-1]))
     return models
 
 
@@ -81,21 +81,22 @@ def base_model(space: Workspace) -> Artifact:
     return base_stages(space)[-1]
 
 
-def _base_stage(space: Workspace, stage: Stage, previous: Artifact) -> Artifact:
+def base_stage(space: Workspace, stage: Stage, previous: Artifact, seed: int = BASE_SEED) -> Artifact:
     def make(folder: Path) -> None:
         model = open_model(space, previous)
         batches: Iterable[Batch]
         method: CrossEntropy
         if stage.stream:
-            method = Streamed(Setup(model, stage, stage.max_updates, BASE_SEED))
+            method = Streamed(Setup(model, stage, stage.max_updates, seed))
             batches = streamed_batches(space, model, stage, method.position)
         else:
             pairs = short_enough(to_pairs(model, space.examples(stage)), model, stage)
-            batches = epochs_of(pairs, stage, BASE_SEED)
-            method = CrossEntropy(Setup(model, stage, len(batches), BASE_SEED))
+            batches = epochs_of(pairs, stage, seed)
+            method = CrossEntropy(Setup(model, stage, len(batches), seed))
         train_and_save(method, batches, f"training on {' + '.join(stage.corpora)}", folder)
 
-    return space.artifact("base", 1, make, [previous], collective=True, **stage_key(space, stage))
+    key = stage_key(space, stage) | ({"seed": seed} if seed != BASE_SEED else {})
+    return space.artifact("base", 1, make, [previous], collective=True, **key)
 
 
 def stage_key(space: Workspace, stage: Stage) -> dict:
@@ -104,7 +105,7 @@ def stage_key(space: Workspace, stage: Stage) -> dict:
 
 
 def to_pairs(model: Model, examples: Iterable[Example]) -> list[Pair]:
-    return [Pair(model.vocabulary.encode(e.source), model.vocabulary.encode(e.target)) for e in examples]
+    return [Pair(model.vocabulary.encode_source(e.source), model.vocabulary.encode(e.target)) for e in examples]
 
 
 def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair]:
@@ -121,7 +122,7 @@ def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair
 def epochs_of(pairs: Sequence[Pair], stage: Stage, seed: int) -> list[list[Pair]]:
     rng = random.Random(seed)
     batches = [
-        batch for _ in range(stage.epochs) for batch in shuffled_batches(pairs, stage.batch_tokens, rng)
+        batch for _ in range(stage.epochs) for batch in shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)
     ]
     return batches[: stage.max_updates or None]
 
@@ -139,7 +140,7 @@ def streamed_batches(
         for window in islice(space.windows(stage, STREAM_WINDOW), at.window, None):
             pairs = short_enough(to_pairs(model, window), model, stage)
             rng = random.Random(f"window {at.epoch} {at.window}")
-            batches = shuffled_batches(pairs, stage.batch_tokens, rng)
+            batches = shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)
             yield from batches
             at.window, at.n_before = at.window + 1, at.n_before + len(batches)
         if not at.window:

@@ -27,7 +27,6 @@ from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.methods.own import OwnMethod, find_method
 from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
 from gec_eb_lib.models.batches import Pair, by_length
-from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import BASE, Profile
 from gec_eb_lib.progress import progress
@@ -42,7 +41,7 @@ def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
 
     def make(folder: Path) -> None:
         sources = [example.source for example in space.examples(stage)]
-        found = decode(open_model(space, base), sources, n, label="decoding candidates")
+        found = space.n_best(open_model(space, base), sources, n)
         # Every rank needs a candidate, also for a sentence that was too long to decode.
         write_content(folder, candidates=[[row[min(j, len(row) - 1)][0] for j in range(n)] for row in found])
 
@@ -118,7 +117,8 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
             rows = zip(pairs, read_content(weights.folder)["weights"], strict=True)
             pairs = [replace(pair, weights=tuple(row)) for pair, row in rows]
         batches = epochs_of(pairs, stage, seed)
-        held_out = short_enough(to_pairs(model, space.corpus(dev)), model, stage) if entry.needs_dev else []
+        dev_examples = space.as_read(space.corpus(dev)) if entry.needs_dev else []
+        held_out = short_enough(to_pairs(model, dev_examples), model, stage) if dev_examples else []
         options = profile.augmentation, profile.reweighting, held_out, profile.baselines
         method = kind(Setup(model, stage, len(batches), seed, *options))
         train_and_save(method, batches, f"{system}, seed {seed}", folder)

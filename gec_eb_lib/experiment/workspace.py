@@ -1,7 +1,7 @@
 """What every stage starts from: the profile, the run folder, the hardware and the corpora."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,9 @@ from gec_eb_lib import processes
 from gec_eb_lib.data_summary import warn_about_training_data
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.hardware import choose_hardware
+from gec_eb_lib.models.backends import open_any
+from gec_eb_lib.models.decoding import decode
+from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
@@ -19,6 +22,8 @@ from gec_eb_lib.text.imitation import imitated_pairs, learn_habits
 
 
 class Workspace:
+    """A subclass may choose the training pairs, and the form in which models read and write them."""
+
     def __init__(self, profile: Profile, out: Path) -> None:
         check_profile(profile)
         processes.join()
@@ -39,19 +44,33 @@ class Workspace:
             self._digests[name] = corpus_digest(self.profile.spec(name))
         return self._digests[name]
 
+    def trainable(self, name: str, examples: Iterable[Example]) -> Iterable[Example]:
+        """Those of this corpus's examples that training uses."""
+        return (example for example in examples if example.references)
+
+    def as_read(self, examples: list[Example]) -> list[Example]:
+        """In the form that models read and write."""
+        return examples
+
+    def open(self, folder: Path) -> Model:
+        return open_any(folder, self.hardware)
+
+    def n_best(self, model: Model, sources: Sequence[str], n: int) -> list[list[tuple[str, float]]]:
+        return decode(model, sources, n, label="decoding candidates")
+
     def examples(self, stage: Stage) -> list[Example]:
         """A stage's pairs. They are the same for every method and seed."""
-        examples = [example for name in stage.corpora for example in self.corpus(name) if example.references]
+        examples = [e for name in stage.corpora for e in self.trainable(name, self.corpus(name))]
         if 0 < stage.max_sentences < len(examples):
             examples = random.Random(0).sample(examples, stage.max_sentences)
-        return self._with_synthetic(examples, stage)
+        return self.as_read(self._with_synthetic(examples, stage))
 
     def windows(self, stage: Stage, size: int) -> Iterator[list[Example]]:
         """One pass over a stage's pairs in file order, holding `size` of them at a time."""
-        pairs = (e for name in stage.corpora for e in stream_corpus(self.profile.spec(name)) if e.references)
+        pairs = (e for name in stage.corpora for e in self.trainable(name, stream_corpus(self.profile.spec(name))))
         remaining = islice(pairs, stage.max_sentences or None)
         while window := list(islice(remaining, size)):
-            yield self._with_synthetic(window, stage)
+            yield self.as_read(self._with_synthetic(window, stage))
 
     def data_key(self, stage: Stage) -> dict[str, Any]:
         digests = [self.digest(name) for name in stage.corpora]

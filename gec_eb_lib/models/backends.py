@@ -15,17 +15,23 @@ from gec_eb_lib.models.model import Model
 from gec_eb_lib.settings import ModelSettings
 
 
-def _backend(name: str) -> ModuleType:
-    if name == "fairseq" and not importlib.util.find_spec("fairseq"):
+def import_fairseq(module: str) -> ModuleType:
+    """One of fairseq's modules, or one that imports them."""
+    if not importlib.util.find_spec("fairseq"):
         raise GecError("this model needs fairseq, which `./run` installs where it finds conda")
     # Importing fairseq calls logging.basicConfig, which would make every package chatter.
     # That call does nothing while the root logger has a handler.
     placeholder = logging.NullHandler()
     logging.root.addHandler(placeholder)
     try:
-        return importlib.import_module(f"gec_eb_lib.models.{name}_backend")
+        return importlib.import_module(module)
     finally:
         logging.root.removeHandler(placeholder)
+
+
+def _backend(name: str) -> ModuleType:
+    load = import_fairseq if name == "fairseq" else importlib.import_module
+    return load(f"gec_eb_lib.models.{name}_backend")
 
 
 def load_model(backend: str, name: str, hardware: Hardware) -> Model:

@@ -46,8 +46,14 @@ def by_length(items: Iterable[T], length: Callable[[T], int], max_tokens: int) -
     return groups
 
 
-def shuffled_batches(pairs: Sequence[Pair], max_tokens: int, rng: random.Random) -> list[list[Pair]]:
+def shuffled_batches(
+    pairs: Sequence[Pair], max_tokens: int, rng: random.Random, n_sentences: int = 0
+) -> list[list[Pair]]:
+    """`n_sentences`, unless 0, sizes the batches in place of `max_tokens`."""
     batches = by_length(rng.sample(pairs, len(pairs)), lambda pair: len(pair.target), max_tokens)
+    if n_sentences:
+        in_order = [pair for batch in batches for pair in batch]
+        batches = [in_order[i : i + n_sentences] for i in range(0, len(pairs), n_sentences)]
     rng.shuffle(batches)
     return batches
 

@@ -34,6 +34,10 @@ class Model(ABC):
     # When more hypotheses end in one step than the beam has room for, transformers keeps the best of
     # all, and fairseq those that ended first.
     keeps_best_finished: bool
+    # For a model that is no Transformer: what a search steps through it with, and how many times as
+    # many sentences it can decode at once.
+    own_tree: type | None = None
+    batch_scale = 1
 
     def __init__(self, module: nn.Module, vocabulary: Vocabulary, hardware: Hardware) -> None:
         self.module = module.to(hardware.device, torch.float32).eval()

@@ -7,6 +7,7 @@ sentence is done once K have finished; hypotheses rank by log-probability divide
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -21,7 +22,20 @@ GROUP = 128  # symbols that top_symbols looks at as one
 @dataclass(frozen=True)
 class Hypothesis:
     ids: Ids  # with the end symbol
-    score: float  # mean log-probability of a token
+    score: float  # mean log-probability of a token; under a guide, the total
+
+
+class Guide(Protocol):
+    """Steers a search. Hypotheses then rank by their total, since a mean would water down what it adds.
+
+    A beam ends once K finished hypotheses beat it, or it trails the best by more than `margin`.
+    """
+
+    limits: Sequence[int]  # the longest output for each sentence
+    margin: float
+
+    def steer(self, log_probs: Tensor, sentences: Tensor, prefixes: Tensor) -> None:
+        """Changes the (R, V) log-probabilities after these (R, length) prefixes in place."""
 
 
 def length_limit(model: Model, source: Ids) -> int:
@@ -41,6 +55,7 @@ def beam_search(
     beam: int,
     lengths: Sequence[int] | None = None,
     noise: Callable[[Tensor], Tensor] | None = None,
+    guide: Guide | None = None,
 ) -> list[list[Hypothesis]]:
     """Each source's hypotheses, best first.
 
@@ -50,9 +65,10 @@ def beam_search(
     members = members_of(model)
     model = members[0]
     device, end = model.hardware.device, model.vocabulary.end
-    limits = torch.tensor(lengths or [length_limit(model, source) for source in sources], device=device)
+    longest = guide.limits if guide else [length_limit(model, source) for source in sources]
+    limits = torch.tensor(lengths or longest, device=device)
     finished: list[list[Hypothesis]] = [[] for _ in sources]
-    n_finished = torch.zeros_like(limits)
+    finals = torch.full((len(sources), beam), -torch.inf, device=device)  # the best totals among those
     sentences = torch.arange(len(sources), device=device)[:, None]  # (B, 1)
     totals = torch.zeros(len(sources), 1, device=device)  # (B, K) log-probabilities; -inf is no beam
     prefixes = torch.full((len(sources), 1, 1), model.vocabulary.start, device=device)  # (B, K, length)
@@ -65,6 +81,8 @@ def beam_search(
             length = prefixes.shape[-1]
             log_probs, slots[live] = stepper.extend(live[0], slots[live], prefixes[..., -1][live])
             log_probs = noise(log_probs) if noise else log_probs
+            if guide:
+                guide.steer(log_probs, live[0], prefixes[live])
             constrain(log_probs, model, limits[live[0]] == length, may_end_early=length > 1 and not lengths)
             totals, parents, symbols = _best_extensions(totals, live, log_probs, 2 * beam)
             prefixes = torch.cat([prefixes[sentences, parents], symbols[..., None]], dim=-1)  # (B, 2K, ...)
@@ -73,11 +91,16 @@ def beam_search(
             ends[:, beam:] = False
             owners = sentences.expand_as(ends)[ends].tolist()
             for owner, ids, total in zip(owners, prefixes[ends].tolist(), totals[ends].tolist(), strict=True):
-                if model.keeps_best_finished or len(finished[owner]) < beam:
-                    finished[owner].append(Hypothesis(tuple(ids[1:]), total / length))
-            n_finished += ends.sum(1)
+                if guide or model.keeps_best_finished or len(finished[owner]) < beam:
+                    finished[owner].append(Hypothesis(tuple(ids[1:]), total if guide else total / length))
+            finals = torch.cat([finals, totals.masked_fill(~ends, -torch.inf)], dim=1).topk(beam).values
 
-            totals = totals.masked_fill((symbols == end) | (n_finished >= beam)[:, None], -torch.inf)
+            if guide:
+                leader = torch.maximum(finals[:, :1], totals[:, :1])
+                is_over = totals < torch.maximum(finals[:, -1:], leader - guide.margin)
+            else:
+                is_over = finals[:, -1:] > -torch.inf
+            totals = totals.masked_fill((symbols == end) | is_over, -torch.inf)
             totals, kept = totals.topk(min(beam, totals.shape[1]))
             slots, prefixes = slots.gather(1, parents.gather(1, kept)), prefixes[sentences, kept]
     return [sorted(hypotheses, key=lambda h: -h.score)[:beam] for hypotheses in finished]

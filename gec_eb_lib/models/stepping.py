@@ -18,7 +18,10 @@ class Stepper:
     """What a search sees of one model, or of an ensemble, which averages its members' probabilities."""
 
     def __init__(self, models: Sequence[Model], sources: Sequence[Ids], max_steps: int) -> None:
-        self.trees = [TREES[model.hardware.device.type](model, sources, max_steps) for model in models]
+        self.trees = [
+            (model.own_tree or TREES[model.hardware.device.type])(model, sources, max_steps)
+            for model in models
+        ]
 
     def extend(self, sentences: Tensor, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Adds `tokens[r]` to the prefix in slot `parents[r]` of `sentences[r]`; the first parent is 0.

@@ -38,6 +38,10 @@ class Vocabulary(ABC):
     def encode(self, sentence: str) -> Ids:
         return self.enclose([piece for word in self.encode_words(sentence) for piece in word])
 
+    def encode_source(self, sentence: str) -> Ids:
+        """For the encoder, which may know more symbols than the decoder."""
+        return self.encode(sentence)
+
     def enclose(self, ids: Sequence[int]) -> Ids:
         return (*self.opening, *ids, self.end)
 

@@ -38,7 +38,7 @@ def read_essays(path: Path) -> list[Example]:
             corrected = (_corrected(text, start, end, changes) for changes in annotators)
             references = tuple(source if raw == text[start:end] else _tokenised(raw) for raw in corrected)
             if source:
-                examples.append(Example(source, references, document=str(essay.get("id", index))))
+                examples.append(Example(source, references, **_origin(essay, index)))
     return examples
 
 
@@ -57,8 +57,13 @@ def with_documents(examples: Sequence[Example], essay_files: Sequence[Path]) -> 
             raise GecError(f"sentence {number} is not where it should be in the essays of {names}")
         position += len(letters)
         index = bisect.bisect_left(ends, position)  # bare punctuation stays with the sentence before it
-        named.append(replace(example, document=str(essays[index].get("id", index))))
+        named.append(replace(example, **_origin(essays[index], index)))
     return named
+
+
+def _origin(essay: dict[str, Any], index: int) -> dict[str, Any]:
+    """W&I grades each essay, as in "B2.ii"; its letter is the domain."""
+    return {"document": str(essay.get("id", index)), "domain": str(essay.get("cefr") or "")[:1]}
 
 
 def _letters(text: str) -> str:

@@ -22,6 +22,8 @@ class Example:
     edits: Mapping[int, tuple[Edit, ...]] | None = None
     # The essay that the sentence comes from, where the corpus says.
     document: str | None = None
+    # Its writer's level or its subject, likewise.
+    domain: str = ""
 
     @property
     def target(self) -> str:

@@ -30,18 +30,25 @@ def learning_rate(stage: Stage, update: int, n_updates: int) -> float:
     """For the update with this number, counted from 1."""
     if update <= stage.warmup:
         return stage.learning_rate * update / stage.warmup
+    if stage.schedule == "halving":
+        epoch = math.ceil(update * stage.epochs / n_updates)
+        return stage.learning_rate / 2 ** max(0, epoch - stage.halve_after)
     if stage.schedule == "inverse_sqrt":
         return stage.learning_rate * math.sqrt(max(stage.warmup, 1) / update)
     return stage.learning_rate * (n_updates - update + 1) / (n_updates - stage.warmup)
 
 
 class Updater:
-    """Eq. 11, with Adam and clipping."""
+    """Eq. 11, with Adam or plain SGD, and clipping."""
 
     def __init__(self, method: CrossEntropy) -> None:
         self.method, self.stage = method, method.setup.stage
         self.gradient = Gradient(method.model)
-        self.optimiser = torch.optim.Adam(self.gradient.parameters, betas=(0.9, self.stage.beta2), fused=True)
+        self.optimiser = (
+            torch.optim.SGD(self.gradient.parameters)
+            if self.stage.optimiser == "sgd"
+            else torch.optim.Adam(self.gradient.parameters, betas=(0.9, self.stage.beta2), fused=True)
+        )
 
     def step(self, batch: Batch, rate: float) -> Tensor:
         """Returns the loss per gold token and the gradient's norm, and never waits for the device."""
@@ -53,10 +60,9 @@ class Updater:
                 self.gradient.add(loss)
                 total += loss.detach()
         processes.sum_over_all(vector)
-        norm = dot(vector, vector).sqrt() / n_tokens
-        vector *= (
-            (self.stage.clip_norm / norm).clamp(max=1) / n_tokens if self.stage.clip_norm else 1 / n_tokens
-        )
+        size = len(batch) if self.stage.batch_sentences else n_tokens
+        norm = dot(vector, vector).sqrt() / size
+        vector *= (self.stage.clip_norm / norm).clamp(max=1) / size if self.stage.clip_norm else 1 / size
         self.gradient.attach()
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.step()

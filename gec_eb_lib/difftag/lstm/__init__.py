@@ -1,0 +1,1 @@
+"""WORD, CHAR and CHARCNN, on the modules of fairseq's LSTM."""

@@ -1,0 +1,68 @@
+"""fairseq's encoder and decoder, with the embeddings that each kind of model needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gec_eb_lib.difftag.lstm.symbols import PAD, RESERVED, Symbols
+from gec_eb_lib.models.backends import import_fairseq
+from gec_eb_lib.settings import Lstm
+
+WORD_START, WORD_END, NO_WORD = 0xFD, 0xFE, 0xFF  # bytes that UTF-8 never uses
+
+
+class SpeltEmbedding(nn.Module):
+    """CHARCNN: a word's vector comes from a convolution over its bytes, and highway layers."""
+
+    def __init__(self, symbols: Symbols, settings: Lstm) -> None:
+        super().__init__()
+        self.symbols, self.width = symbols, max(settings.word_length + 2, settings.filter_width)
+        self.spelling = import_fairseq("fairseq.modules").CharacterTokenEmbedder(
+            None,
+            [(settings.filter_width, settings.filters)],
+            settings.character_embedding,
+            settings.embedding,
+            settings.highway_layers,
+            self.width,
+            char_inputs=True,
+        )
+
+    def forward(self, ids: Tensor) -> Tensor:
+        distinct, places = ids.unique(return_inverse=True)
+        letters = ids.new_tensor([[self._bytes(i) for i in distinct.tolist()]])
+        return nn.functional.embedding(places, self.spelling(letters)[0])
+
+    def _bytes(self, symbol: int) -> Sequence[int]:
+        """From 1, with 0 for padding. A tag differs from a word of the same letters by its first byte."""
+        first = NO_WORD if symbol < len(RESERVED) else WORD_START
+        spelt = [first, *self.symbols.names[symbol].encode(errors="replace")[: self.width - 2], WORD_END]
+        return [byte + 1 for byte in spelt] + [0] * (self.width - len(spelt))
+
+
+def build_network(symbols: Symbols, settings: Lstm, bidirectional: bool) -> Any:
+    lstm = import_fairseq("fairseq.models.lstm")
+    dictionary = import_fairseq("fairseq.data").Dictionary()
+    for number in range(len(dictionary), symbols.size):
+        dictionary.add_symbol(str(number))
+
+    def embedding() -> nn.Module:
+        if symbols.unit == "charcnn":
+            return SpeltEmbedding(symbols, settings)
+        return lstm.Embedding(symbols.size, settings.embedding, PAD)
+
+    is_tied = settings.shared_embeddings and symbols.unit != "charcnn"
+    sizes = {"embed_dim": settings.embedding, "hidden_size": settings.hidden, "num_layers": settings.layers}
+    encoder = lstm.LSTMEncoder(
+        dictionary, **sizes, bidirectional=bidirectional, left_pad=False, pretrained_embed=embedding()
+    )
+    decoder = lstm.LSTMDecoder(
+        dictionary,
+        **sizes,
+        out_embed_dim=settings.embedding if is_tied else settings.hidden,
+        encoder_output_units=encoder.output_units,
+        pretrained_embed=encoder.embed_tokens if settings.shared_embeddings else embedding(),
+        share_input_output_embed=is_tied,
+    )
+    return lstm.LSTMModel(encoder, decoder)
