@@ -56,6 +56,8 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     parent = with_parents(parse(above), above, [*children, path.resolve()])
     parent.pop("name", None)
     parent.pop("notice", None)  # it describes the parent's model and data
+    if "difftag" not in table and parent.get("methods", True):  # a child runs the second paper if it says so
+        parent.pop("difftag", None)
     if "data" in table and "data" not in parent:
         own_data.forget_data(parent)
     own_data.warn_if_data_is_inherited(table, parent, above.stem)
@@ -66,6 +68,9 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
         == language_code(parent.get("language", ENGLISH))
     ):
         _leave_english(table, parent)
+    for key, value in section(table, "difftag").items() if "difftag" in table else ():
+        if isinstance(value, dict):  # such as [difftag.word]
+            table["difftag"][key] = section(section(parent, "difftag"), key) | value
     for key, value in table.items():
         both_tables = isinstance(value, dict) and isinstance(parent.get(key), dict)
         parent[key] = {**parent[key], **value} if both_tables else value

@@ -55,7 +55,8 @@ class Profile:
 
     @property
     def training_corpora(self) -> list[str]:
-        return list(dict.fromkeys(name for stage in (*self.base, self.finetune) for name in stage.corpora))
+        stages = (*self.base, self.finetune, *self.difftag.stages)
+        return list(dict.fromkeys([*(n for stage in stages for n in stage.corpora), *self.difftag.corpora]))
 
     @property
     def dev_corpora(self) -> list[str]:
@@ -92,9 +93,9 @@ def check_profile(profile: Profile) -> None:
     """Stops at once for whatever would stop the run hours later."""
     if not profile.tests:
         raise GecError(f"profile {profile.name}: it names no test set in `tests`")
-    for stage in (*profile.base, profile.finetune):
-        if not stage.corpora:
-            raise GecError(f"profile {profile.name}: a training stage names no `corpora`")
+    if profile.methods or not profile.difftag.systems:
+        require_stages(profile)
+    for stage in (*profile.base, profile.finetune, *profile.difftag.stages):
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
     scored = [*profile.tests, *profile.extra_tests]
@@ -118,6 +119,12 @@ def check_profile(profile: Profile) -> None:
         require_spacy_model()
     if profile.model.backend == "fairseq" and not importlib.util.find_spec("fairseq"):
         raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
+
+
+def require_stages(profile: Profile) -> None:
+    """Every system needs them, but the LSTMs and SMT of the second paper."""
+    if not all(stage.corpora for stage in (*profile.base, profile.finetune)):
+        raise GecError(f"profile {profile.name}: a training stage names no `corpora`")
 
 
 def _build(table: dict[str, Any], path: Path) -> Profile:

@@ -138,3 +138,7 @@ class DiffTag:
     char: Lstm = Lstm()
     charcnn: Lstm = Lstm()
     smt: Smt = Smt()
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return (*self.word.stages, *self.char.stages, *self.charcnn.stages)

@@ -57,16 +57,20 @@ def retokenised_outputs(space: Workspace, decoded: Artifact, corpus: str) -> lis
 
 
 def score(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
-    spec, decoded = space.profile.spec(corpus), outputs(space, models, corpus)
+    return score_outputs(space, outputs(space, models, corpus), corpus)
+
+
+def score_outputs(space: Workspace, decoded: Artifact, corpus: str, metric: str = "") -> Artifact:
+    """By default in the corpus's own metric."""
+    spec = space.profile.spec(corpus)
+    metric = metric or spec.metric
 
     def make(folder: Path) -> None:
         best = [row[0][0] for row in read_content(decoded.folder)["hypotheses"]]
-        result = scoring.score(spec.metric, best, space.corpus(corpus), tokenisation=spec.tokenisation)
+        result = scoring.score(metric, best, space.corpus(corpus), tokenisation=spec.tokenisation)
         result.save(folder / SCORE_FILE)
 
-    return space.artifact(
-        "score", 1, make, [decoded], metric=spec.metric, scorer=scorer_versions(spec.metric)
-    )
+    return space.artifact("score", 1, make, [decoded], metric=metric, scorer=scorer_versions(metric))
 
 
 def read_score(scored: Artifact) -> scoring.Score:

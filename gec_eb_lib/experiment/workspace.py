@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -94,8 +95,14 @@ class Workspace:
         return stage.synthetic > 0 and self.profile.language != ENGLISH
 
     def _with_synthetic(self, examples: list[Example], stage: Stage) -> list[Example]:
-        targets, seeds = [example.target for example in examples], range(stage.synthetic)
-        if self._imitates(stage):
-            habits = learn_habits(examples)
-            return examples + [pair for seed in seeds for pair in imitated_pairs(targets, habits, seed)]
-        return examples + [pair for seed in seeds for pair in synthetic_pairs(targets, seed)]
+        clean = [example for example in examples if example.target.strip()]
+        targets, habits = [e.target for e in clean], learn_habits(examples) if self._imitates(stage) else None
+        return examples + [
+            replace(pair, domain=example.domain)
+            for seed in range(stage.synthetic)
+            for example, pair in zip(
+                clean,
+                synthetic_pairs(targets, seed) if habits is None else imitated_pairs(targets, habits, seed),
+                strict=True,
+            )
+        ]

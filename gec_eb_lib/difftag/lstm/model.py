@@ -97,7 +97,7 @@ class LstmModel(Model):
     def encode(self, sources: Sequence[Ids]) -> Encoded:
         encoder, decoder = self.module.encoder, self.module.decoder
         grid = self.hardware.put(to_grid(sources))
-        encoder.lstm.dropout = self.dropout.rate
+        encoder.lstm.dropout = self.dropout.residual
         states, hiddens, cells, _ = encoder(grid.where(grid >= 0, PAD), (grid >= 0).sum(1), False)
         if decoder.encoder_hidden_proj:
             hiddens, cells = decoder.encoder_hidden_proj(hiddens), decoder.encoder_cell_proj(cells)
@@ -108,7 +108,7 @@ class LstmModel(Model):
         return Encoded([(keys, values)], self.additive(grid[:, None] >= 0), start)
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
-        decoder, rate = self.module.decoder, self.dropout.rate
+        decoder, rate = self.module.decoder, self.dropout.residual
         hiddens, cells = [], []
         below = torch.cat([embedded, state.output], dim=1)
         for layer, *before in zip(decoder.layers, state.hiddens, state.cells, strict=True):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from gec_eb_lib.difftag.lstm.symbols import PAD, RESERVED, Symbols

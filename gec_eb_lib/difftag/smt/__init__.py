@@ -1,1 +1,1 @@
-"""A monotone phrase-based corrector, after Junczys-Dowmunt and Grundkiewicz (2016). It is not Moses."""
+"""A compact phrase-based system with no reordering, after Junczys-Dowmunt and Grundkiewicz (2016)."""

@@ -1,0 +1,95 @@
+"""The names of this paper's systems, and what each needs of a profile. It needs no torch."""
+
+import importlib.util
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.parameters import unknown
+from gec_eb_lib.profiles import ADD_FAIRSEQ, Profile, require_stages
+from gec_eb_lib.settings import Lstm, Stage
+from gec_eb_lib.text.corpora import share_sentences
+
+UNITS = ("word", "charcnn", "char")
+LSTMS = tuple(unit + extras for unit in UNITS for extras in ("", "+bi", "+dom", "+bi+dom"))
+SMT = "smt"
+PLAIN, TAGS = "plain", "tags"  # after "METHOD+": the profile's own model, with targets of this form
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+
+    @property
+    def kind(self) -> str:
+        """One of UNITS, SMT, PLAIN or TAGS."""
+        return self.method if self.name in (*LSTMS, SMT) else self.name.partition("+")[2]
+
+    @property
+    def method(self) -> str:
+        return self.name.partition("+")[0]
+
+    def has(self, extra: str) -> bool:
+        return extra in self.name.split("+")[1:]
+
+    def lstm(self, profile: Profile) -> Lstm:
+        return getattr(profile.difftag, self.kind)
+
+    def stages(self, profile: Profile) -> tuple[Stage, ...]:
+        if self.kind == SMT:
+            return (Stage(profile.difftag.corpora),)
+        if self.kind not in UNITS:
+            return (*profile.base, profile.for_system(self.method)[1].finetune)
+        # The paper's limits leave out the end symbol, the domain's token and CHAR's first space.
+        spare = 1 + self.has("dom") + (self.kind == "char")
+        return tuple(
+            replace(stage, corpora=stage.corpora or profile.difftag.corpora, max_length=stage.max_length + spare)
+            for stage in self.lstm(profile).stages
+        )
+
+    def biases(self, profile: Profile) -> tuple[float, ...]:
+        """Those that the dev set chooses among; none for a system without tags."""
+        if self.kind in (SMT, PLAIN):
+            return ()
+        own = self.lstm(profile).biases if self.kind in UNITS else profile.difftag.transformer_biases
+        return tuple(sorted(set(own or profile.difftag.biases)))
+
+
+def is_difftag(name: str, profile: Profile) -> bool:
+    """Whether a name in `--methods` means one of these. A profile's own system keeps its name."""
+    return "+" in name or (name in (*LSTMS, SMT) and all(own.name != name for own in profile.systems))
+
+
+def has_fairseq() -> bool:
+    return importlib.util.find_spec("fairseq") is not None
+
+
+def check_systems(profile: Profile, names: Sequence[str]) -> None:
+    """Stops at once for whatever would stop these systems hours later."""
+    for system in map(System, names):
+        needs = f"profile {profile.name}: {system.name} needs"
+        if system.kind in (PLAIN, TAGS):
+            require_stages(profile)
+            profile.for_system(system.method)
+        elif system.name not in (*LSTMS, SMT):
+            raise GecError(unknown("system", system.name, [*LSTMS, SMT, f"ce+{PLAIN}", f"ce+{TAGS}"]))
+        elif not system.stages(profile):
+            raise GecError(f"{needs} a stage of training; add [[difftag.{system.kind}.stages]]")
+        elif not all(stage.corpora for stage in system.stages(profile)):
+            raise GecError(f"{needs} pairs to learn from; name `corpora` in [difftag]")
+        if system.kind != PLAIN and not profile.dev:
+            raise GecError(f"{needs} a dev set to be tuned on; name one with `dev`")
+        for test in profile.tests if profile.dev else ():
+            if share_sentences(profile.spec(profile.dev), profile.spec(test)):
+                raise GecError(f"{needs} {profile.dev} for tuning, so {test} cannot be reported")
+        biases = system.biases(profile)
+        if system.kind not in (SMT, PLAIN) and not (biases and all(map(math.isfinite, biases))):
+            raise GecError(f"{needs} one or more finite numbers in `biases`")
+    for name in profile.difftag.lang8:
+        profile.spec(name)
+
+
+def require_fairseq(names: Sequence[str]) -> None:
+    if not has_fairseq() and (lstms := [name for name in names if name in LSTMS]):
+        raise GecError(f"{lstms[0]} needs fairseq. To add it: {ADD_FAIRSEQ}")
