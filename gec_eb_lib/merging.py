@@ -63,9 +63,7 @@ def _subjects(part: str, key: tuple) -> list[str]:
 
 def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
     """The part of `old` that the settings of `new` would make too, and what rules out the rest."""
-    same = {name for name, digest in old.fingerprints.items() if new.fingerprints.get(name) == digest}
-    if same and same == old.fingerprints.keys() & new.fingerprints.keys():
-        same = set(old.fingerprints)  # nothing has changed, so what `new` does not know of holds too
+    same = _unchanged(old, new, is_difftag=False) | _unchanged(old, new, is_difftag=True)
     outdated: set[str] = set()
 
     def holds(*subjects: str) -> bool:
@@ -85,6 +83,18 @@ def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
         **parts,
     )
     return kept, outdated
+
+
+def _unchanged(old: Results, new: Results, is_difftag: bool) -> set[str]:
+    """Among one paper's fingerprints. Results of the other paper alone say nothing about them."""
+    before, after = (
+        {name: digest for name, digest in each.fingerprints.items() if name.startswith("difftag ") == is_difftag}
+        for each in (old, new)
+    )
+    same = {name for name in before if after.get(name) == before[name]}
+    # If nothing has changed, what `new` does not know of holds too.
+    is_as_before = same == before.keys() & after.keys() and (same or (new.fingerprints and not after))
+    return set(before) if is_as_before else same
 
 
 def _combined(old: Results, new: Results) -> Results:

@@ -69,6 +69,22 @@ class History:
     logs: dict[str, list[dict[str, Any]]]
 
 
+@dataclass(frozen=True)
+class DiffTagRun:
+    """A system of the second paper on one test set. Each list of counts is [tp, fp, fn]."""
+
+    test_label: str
+    dev_label: str
+    bias: float | None  # the best on the dev set; None for a system without tags
+    grid: list[list[float]]  # [bias, tp, fp, fn] by M2 on the dev set
+    gleu: float
+    detection: list[int]  # of sentences that need a change
+    replacements: dict[str, list[int]]  # by the appendix's groups
+    n_parameters: int
+    seconds: float  # of all training and, for SMT, tuning
+    record: dict[str, Any]
+
+
 # The parts of `Results` that hold something for each run: the type of a value, and what its key is made of.
 PER_RUN: dict[str, tuple[Any, tuple[str, ...]]] = {
     "scores": (Score, ("test_set", "system", "seed")),
@@ -79,6 +95,8 @@ PER_RUN: dict[str, tuple[Any, tuple[str, ...]]] = {
     "histories": (History, ("system", "seed")),
     "gold_tokens": (GoldTokens, ("system", "seed")),
     "runs": (dict, ("system", "seed")),
+    "difftag_scores": (Score, ("difftag_test", "difftag_system", "seed")),
+    "difftag_runs": (DiffTagRun, ("difftag_test", "difftag_system", "seed")),
 }
 
 
@@ -112,6 +130,9 @@ class Results:
     runs: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
     # A digest of the settings and data behind each system, test set and analysis. Merging compares them.
     fingerprints: dict[str, str] = field(default_factory=dict)
+    # The second paper's, by test set, system and seed. The scores are M2's.
+    difftag_scores: dict[tuple[str, str, int], Score] = field(default_factory=dict)
+    difftag_runs: dict[tuple[str, str, int], DiffTagRun] = field(default_factory=dict)
 
     def score_at(self, test: str, system: str, seed: int, threshold: float, on_dev: bool = False) -> Score:
         """Of the edits with at least this confidence; with `on_dev`, on the test set's dev set."""

@@ -30,6 +30,8 @@ class Stage:
     corpora: tuple[str, ...] = ()
     max_sentences: int = bounded(0, 0)  # a fixed random subset; 0 keeps all
     synthetic: int = bounded(0, 0)  # corrupted copies of each target, added to the real pairs
+    # Puts a string of up to so many random words, to be copied, in each pair's place. It teaches attention.
+    copy_words: int = bounded(0, 0)
     max_length: int = bounded(256, 2)  # in subwords; longer pairs are left out of training
     stream: bool = False  # read the files as training goes; needs max_updates
     epochs: int = bounded(1, 1)
@@ -98,6 +100,8 @@ class Lstm:
     vocabulary_size: int = bounded(50_000, 1)  # paper; CHAR takes every character that it sees
     # One table for the encoder, the decoder and its output. It lets a model learn to copy from little data.
     shared_embeddings: bool = False
+    # The first embeddings' standard deviation; 0 keeps fairseq's, which attention is far slower to learn from.
+    embedding_scale: float = bounded(0.0, 0)
     biases: tuple[float, ...] = ()  # in place of those of [difftag]
     # CHARCNN's alone; all cited.
     character_embedding: int = bounded(25, 1)

@@ -18,7 +18,7 @@ from gec_eb_lib.merging import merge_results
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.parameters import parse_names, parse_seeds
-from gec_eb_lib.profiles import BASE, Profile, load_profile
+from gec_eb_lib.profiles import BASE, Profile, load_profile, require_stages
 from gec_eb_lib.results import Density, History, Results, WinRatio
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.win_ratios import GoldTokens, win_ratios
@@ -43,6 +43,7 @@ class Experiment:
         )
         for system in self.profile.methods:
             self.profile.for_system(system)
+        require_stages(own)
         self.out = run_folder(out, self.profile.name)
         self.figures = self.out / "figures"
         self._space = Workspace(own, self.out)  # the first seed and the ensembles go by its own seeds

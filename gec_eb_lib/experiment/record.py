@@ -28,18 +28,18 @@ def training_record(space: Workspace, trained: Artifact) -> Artifact:
         finished = datetime.fromtimestamp((trained.folder / MANIFEST).stat().st_mtime, timezone.utc)
         write_content(
             folder,
-            **_machine(space),
+            **machine_record(space),
             finished=finished.isoformat(timespec="seconds"),
             seconds=read_content(trained.folder)["seconds"] if trained.needs else 0.0,
-            weights=_weights(trained),
-            base_weights=_weights(base),
+            weights=weights_digest(trained),
+            base_weights=weights_digest(base),
         )
 
     return space.artifact("record", 1, make, [base, trained])
 
 
 def profile_record(space: Workspace) -> dict[str, Any]:
-    return _as_stored({"settings": asdict(space.profile), "data": _data(space), **_machine(space)})
+    return _as_stored({"settings": asdict(space.profile), "data": _data(space), **machine_record(space)})
 
 
 def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def _data(space: Workspace) -> dict[str, str]:
     return {name: space.digest(name) for name in space.profile.used_corpora}
 
 
-def _machine(space: Workspace) -> dict[str, Any]:
+def machine_record(space: Workspace) -> dict[str, Any]:
     versions = {"gec-eb": __version__, "python": platform.python_version()}
     for package in PACKAGES_THAT_MOVE_SCORES:
         with suppress(metadata.PackageNotFoundError):
@@ -60,7 +60,7 @@ def _machine(space: Workspace) -> dict[str, Any]:
     return {"versions": versions, "hardware": space.hardware.describe()}
 
 
-def _weights(trained: Artifact) -> str:
+def weights_digest(trained: Artifact) -> str:
     files = [path for path in sorted(trained.folder.glob("[!.]*")) if path.name not in (CONTENT, MANIFEST)]
     return short_digest("".join(map(digest_of, files)))
 

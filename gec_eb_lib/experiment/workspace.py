@@ -17,7 +17,7 @@ from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
-from gec_eb_lib.text.corruption import synthetic_pairs
+from gec_eb_lib.text.corruption import copying_pairs, synthetic_pairs
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.imitation import imitated_pairs, learn_habits
 
@@ -39,6 +39,10 @@ class Workspace:
             if name in self.profile.training_corpora:
                 warn_about_training_data(self.profile, name, self._corpora[name], self.corpus)
         return self._corpora[name]
+
+    def share_corpora(self, other: "Workspace") -> None:
+        """So that no file is read twice. Both have the same profile."""
+        self._corpora, self._digests = other._corpora, other._digests
 
     def digest(self, name: str) -> str:
         if name not in self._digests:
@@ -76,6 +80,7 @@ class Workspace:
     def data_key(self, stage: Stage) -> dict[str, Any]:
         digests = [self.digest(name) for name in stage.corpora]
         key = {"corpora": digests, "max_sentences": stage.max_sentences, "synthetic": stage.synthetic}
+        key |= {"copy_words": stage.copy_words} if stage.copy_words else {}
         return key | ({"errors": "imitated"} if self._imitates(stage) else {})
 
     def artifact(
@@ -95,6 +100,7 @@ class Workspace:
         return stage.synthetic > 0 and self.profile.language != ENGLISH
 
     def _with_synthetic(self, examples: list[Example], stage: Stage) -> list[Example]:
+        examples = copying_pairs(examples, stage.copy_words) if stage.copy_words else examples
         clean = [example for example in examples if example.target.strip()]
         targets, habits = [e.target for e in clean], learn_habits(examples) if self._imitates(stage) else None
         return examples + [

@@ -1,7 +1,7 @@
 """Synthetic pairs: learner-like English errors, put into clean tokenised sentences."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.text.examples import Example, tokens
@@ -69,6 +69,13 @@ def synthetic_pairs(clean: Iterable[str], seed: int, density: float = DENSITY) -
     for line in clean:
         if sentence := " ".join(tokens(line.strip())):
             yield Example(corrupt(sentence, rng, density), (sentence,))
+
+
+def copying_pairs(examples: Sequence[Example], max_words: int) -> list[Example]:
+    """One for each example, of words drawn from all their sources. No language model can guess them."""
+    rng, words = random.Random(0), [word for example in examples for word in tokens(example.source)] or ["."]
+    texts = (" ".join(rng.choices(words, k=rng.randint(1, max_words))) for _ in examples)
+    return [Example(text, (text,), domain=e.domain) for text, e in zip(texts, examples, strict=True)]
 
 
 def _error(words: list[str], rng: random.Random) -> Change:

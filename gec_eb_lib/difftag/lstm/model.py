@@ -1,7 +1,7 @@
 """An LSTM with attention and input feeding, behind the interface that training and search use.
 
 B sentences, K decoder inputs for each, T tokens, S source tokens, N rows, H hidden units, L layers.
-The pass equals fairseq's own, whose attention would multiply out an (S, B, H) tensor at every step.
+The pass equals fairseq's own.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor
 from torch.nn import functional
 
+from gec_eb_lib.difftag.lstm.kernels import ReusedFactor, run_padded
 from gec_eb_lib.difftag.lstm.network import build_network
 from gec_eb_lib.difftag.lstm.symbols import PAD, Symbols
 from gec_eb_lib.files import read_json, write_json
@@ -39,16 +40,18 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoded(Memory):
-    """`layers[0]` holds (B, S, H) keys and values, with both of attention's projections applied."""
+    """The (B, H, S) keys and (B, S, H) values have both of attention's projections applied."""
 
+    keys: ReusedFactor
+    values: ReusedFactor
     start: State
 
     def weights(self, queries: Tensor) -> Tensor:
         """(B, K, H) -> (B, K, S)"""
-        return torch.baddbmm(self.mask, queries, self.layers[0][0].transpose(1, 2)).softmax(-1)
+        return (self.keys(queries) + self.mask).softmax(-1)
 
     def attend(self, queries: Tensor) -> Tensor:
-        return self.weights(queries) @ self.layers[0][1]
+        return self.values(self.weights(queries))
 
 
 class Beams:
@@ -98,14 +101,18 @@ class LstmModel(Model):
         encoder, decoder = self.module.encoder, self.module.decoder
         grid = self.hardware.put(to_grid(sources))
         encoder.lstm.dropout = self.dropout.residual
-        states, hiddens, cells, _ = encoder(grid.where(grid >= 0, PAD), (grid >= 0).sum(1), False)
+        ids = grid.where(grid >= 0, PAD)
+        if grid.is_cuda:
+            states, hiddens, cells, _ = encoder(ids, (grid >= 0).sum(1), False)
+        else:
+            states, hiddens, cells = run_padded(encoder.lstm, encoder.embed_tokens(ids.T), grid.T < 0)
         if decoder.encoder_hidden_proj:
             hiddens, cells = decoder.encoder_hidden_proj(hiddens), decoder.encoder_cell_proj(cells)
         states, attention = states.transpose(0, 1), decoder.attention
         keys = states @ attention.input_proj.weight
         values = functional.linear(states, attention.output_proj.weight[:, : states.shape[-1]])
         start = State(hiddens.unbind(), cells.unbind(), torch.zeros_like(hiddens[0]))
-        return Encoded([(keys, values)], self.additive(grid[:, None] >= 0), start)
+        return Encoded([], self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start)
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
         decoder, rate = self.module.decoder, self.dropout.residual

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from gec_eb_lib.difftag.lstm.symbols import PAD, RESERVED, Symbols
@@ -10,6 +11,7 @@ from gec_eb_lib.models.backends import import_fairseq
 from gec_eb_lib.settings import Lstm
 
 WORD_START, WORD_END, NO_WORD = 0xFD, 0xFE, 0xFF  # bytes that UTF-8 never uses
+N_ANCHORS = 32  # the commonest words, whose mean vector is the origin
 
 
 class SpeltEmbedding(nn.Module):
@@ -30,8 +32,11 @@ class SpeltEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         distinct, places = ids.unique(return_inverse=True)
-        letters = ids.new_tensor([[self._bytes(i) for i in distinct.tolist()]])
-        return nn.functional.embedding(places, self.spelling(letters)[0])
+        anchors = range(self.symbols.size)[len(RESERVED) :][:N_ANCHORS]
+        letters = ids.new_tensor([[self._bytes(i) for i in (*distinct.tolist(), *anchors)]])
+        own, common = self.spelling(letters)[0].split([len(distinct), len(anchors)])
+        # After a ReLU all words share a large mean, which would saturate the LSTM's gates.
+        return nn.functional.embedding(places, own - common.mean(0))
 
     def _bytes(self, symbol: int) -> Sequence[int]:
         """From 1, with 0 for padding. A tag differs from a word of the same letters by its first byte."""
@@ -59,9 +64,24 @@ def build_network(symbols: Symbols, settings: Lstm, bidirectional: bool) -> Any:
     decoder = lstm.LSTMDecoder(
         dictionary,
         **sizes,
-        out_embed_dim=settings.embedding if is_tied else settings.hidden,
+        out_embed_dim=settings.embedding if settings.shared_embeddings else settings.hidden,
         encoder_output_units=encoder.output_units,
         pretrained_embed=encoder.embed_tokens if settings.shared_embeddings else embedding(),
         share_input_output_embed=is_tied,
     )
-    return lstm.LSTMModel(encoder, decoder)
+    network = lstm.LSTMModel(encoder, decoder)
+    for table in network.modules() if settings.embedding_scale else ():
+        if isinstance(table, nn.Embedding):
+            nn.init.normal_(table.weight, std=settings.embedding_scale)
+    if settings.shared_embeddings and not is_tied:
+        _start_tied(decoder, symbols.size, settings.embedding_scale)
+    return network
+
+
+@torch.no_grad()
+def _start_tied(decoder: Any, n_symbols: int, scale: float) -> None:
+    """To spell the whole vocabulary at each update would be slow, so CHARCNN's output only starts as it."""
+    vectors = torch.cat([decoder.embed_tokens(ids) for ids in torch.arange(n_symbols).split(1000)])
+    factor = scale / vectors.std() if scale else 1.0
+    decoder.embed_tokens.spelling.projection.weight *= factor
+    decoder.fc_out.weight.copy_(vectors * factor)

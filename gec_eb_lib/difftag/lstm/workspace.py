@@ -17,6 +17,7 @@ from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.profiles import Profile
+from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example, tokens
 
 NO_DOMAIN = "?"
@@ -67,7 +68,7 @@ class LstmWorkspace(Tagged):
     def _initial(self, seed: int) -> Artifact:
         shape = replace(self.system.lstm(self.profile), stages=(), biases=())
         # The vocabulary is that of the real pairs: a synthetic misspelling is no word.
-        stages = list(dict.fromkeys(replace(stage, synthetic=0) for stage in self.stages))
+        stages = list(dict.fromkeys(Stage(s.corpora, s.max_sentences, stream=s.stream) for s in self.stages))
         has_domains = self.system.has("dom")
 
         def make(folder: Path) -> None:
