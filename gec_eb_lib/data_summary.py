@@ -23,6 +23,10 @@ def describe_data(profile: Profile) -> list[dict[str, Any]]:
     for role, stage in (stages | {"fine-tuning": profile.finetune}).items():
         role += f" (uses at most {stage.max_sentences:,})" if stage.max_sentences else ""
         rows += [_row(profile, role, name, stream_corpus(profile.spec(name))) for name in stage.corpora]
+    for name in dict.fromkeys(
+        [*profile.difftag.corpora, *(n for s in profile.difftag.stages for n in s.corpora)]
+    ):
+        rows.append(_row(profile, "LSTMs and SMT", name, stream_corpus(profile.spec(name))))
     for role, name in _held_out(profile):
         examples = load_corpus(profile.spec(name))
         training = chain.from_iterable(stream_corpus(profile.spec(n)) for n in profile.training_corpora)

@@ -88,7 +88,11 @@ def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
 def _unchanged(old: Results, new: Results, is_difftag: bool) -> set[str]:
     """Among one paper's fingerprints. Results of the other paper alone say nothing about them."""
     before, after = (
-        {name: digest for name, digest in each.fingerprints.items() if name.startswith("difftag ") == is_difftag}
+        {
+            name: digest
+            for name, digest in each.fingerprints.items()
+            if name.startswith("difftag ") == is_difftag
+        }
         for each in (old, new)
     )
     same = {name for name in before if after.get(name) == before[name]}

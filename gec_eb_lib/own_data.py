@@ -63,6 +63,8 @@ def forget_data(parent: Table) -> None:
         parent.pop(key, None)
     for stage in _stages(parent):
         stage.pop("corpora", None)
+    for key in ("corpora", "lang8", "default_domain") if isinstance(parent.get("difftag"), dict) else ():
+        parent["difftag"].pop(key, None)
 
 
 def warn_if_data_is_inherited(child: Table, parent: Table, parent_name: str) -> None:

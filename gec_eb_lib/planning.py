@@ -3,10 +3,12 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from gec_eb_lib.difftag.systems import PLAIN, TAGS, System, check_systems, with_systems
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.profiles import BASE, Profile, check_profile
+from gec_eb_lib.profiles import BASE, Profile, check_profile, require_stages
 from gec_eb_lib.runs import ENSEMBLE, has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.systems import method_entry
@@ -14,6 +16,7 @@ from gec_eb_lib.text.corpora import corpus_paths
 
 # Costs only weigh the estimate of the time left. Their unit is CE training on one sentence.
 DECODING_COST = 1.0
+SMALL_MODEL_COST = 0.05  # of an LSTM or SMT
 START_UP_COST = 60.0
 BYTES_PER_SENTENCE = 190
 SUMMARIES = ("05_table3", "06_table5", "07_table7", "08_figure2", "09_figure3", "10_claims", "11_examples")
@@ -27,20 +30,49 @@ class Step:
     cost: float
 
 
-def plan(profile: Profile, methods: Sequence[str], seeds: Sequence[int]) -> list[Step]:
-    """`methods` and `seeds` are those of this command; the profile keeps its own."""
+def plan(
+    profile: Profile, methods: Sequence[str], seeds: Sequence[int], systems: Sequence[str] = ()
+) -> list[Step]:
+    """`methods`, `seeds` and the second paper's `systems` are this command's; the profile keeps its own."""
+    first = _first_paper(profile, methods, seeds) if methods else []
+    return first + (_second_paper(profile, systems, seeds) if systems else [])
+
+
+def _second_paper(profile: Profile, systems: Sequence[str], seeds: Sequence[int]) -> list[Step]:
+    check_systems(profile, systems)
+    check_profile(with_systems(profile, systems))
+    work = 0.0
+    for system in map(System, systems):
+        training = sum(_sentences(profile, stage) * stage.epochs for stage in system.stages(profile))
+        decoded = [*profile.tests, *[profile.dev] * len(system.biases(profile))]
+        scale = 1.0 if system.kind in (PLAIN, TAGS) else SMALL_MODEL_COST
+        work += len(seeds) * scale * (training + DECODING_COST * _size(profile, decoded))
+    chosen = {"systems": list(systems), "seeds": list(seeds)}
+    return [
+        Step("12_diff_tags", "12_diff_tags", {"systems": list(systems)}, START_UP_COST),
+        Step("13_difftag_training", "13_difftag_training", chosen, START_UP_COST + work),
+        Step("14_difftag_results", "14_difftag_results", chosen, START_UP_COST),
+    ]
+
+
+def _size(profile: Profile, corpora: Sequence[str]) -> float:
+    paths = [path for name in corpora for path in corpus_paths(profile.spec(name))]
+    return sum(path.stat().st_size for path in paths) / BYTES_PER_SENTENCE
+
+
+def _sentences(profile: Profile, stage: Stage) -> float:
+    return min(_size(profile, stage.corpora), stage.max_sentences or float("inf")) * (1 + stage.synthetic)
+
+
+def _first_paper(profile: Profile, methods: Sequence[str], seeds: Sequence[int]) -> list[Step]:
+    require_stages(profile)
     stages = {system: profile.for_system(system)[1].finetune for system in methods}
     check_profile(profile)
     if profile.ensembles and len(profile.seeds) < 2:
         message = f"profile {profile.name}: it has one seed in `seeds`, so no ensemble is made"
         warnings.warn(message, GecWarning, stacklevel=2)
 
-    def size(corpora: Sequence[str]) -> float:
-        paths = [path for name in corpora for path in corpus_paths(profile.spec(name))]
-        return sum(path.stat().st_size for path in paths) / BYTES_PER_SENTENCE
-
-    def sentences(stage: Stage) -> float:
-        return min(size(stage.corpora), stage.max_sentences or float("inf")) * (1 + stage.synthetic)
+    size, sentences = partial(_size, profile), partial(_sentences, profile)
 
     def step(notebook: str, work: float = 0.0, suffix: str = "", **parameters: Any) -> Step:
         return Step(notebook, notebook + suffix, parameters, START_UP_COST + work)

@@ -56,8 +56,8 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     parent = with_parents(parse(above), above, [*children, path.resolve()])
     parent.pop("name", None)
     parent.pop("notice", None)  # it describes the parent's model and data
-    if "difftag" not in table and parent.get("methods", True):  # a child runs the second paper if it says so
-        parent.pop("difftag", None)
+    if parent.get("methods", True):  # the child of a profile of both papers starts with the first alone
+        section(parent, "difftag").pop("systems", None)
     if "data" in table and "data" not in parent:
         own_data.forget_data(parent)
     own_data.warn_if_data_is_inherited(table, parent, above.stem)

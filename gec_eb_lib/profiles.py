@@ -12,7 +12,16 @@ from gec_eb_lib import own_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.profile_files import ENGLISH, language_code, locate, naming, parse, section, with_parents
-from gec_eb_lib.settings import Augmentation, Baselines, DiffTag, ModelSettings, Precision, Reweighting, Stage, bounded
+from gec_eb_lib.settings import (
+    Augmentation,
+    Baselines,
+    DiffTag,
+    ModelSettings,
+    Precision,
+    Reweighting,
+    Stage,
+    bounded,
+)
 from gec_eb_lib.systems import System, read_systems, resolve_system
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model, require_spacy_model
 from gec_eb_lib.text.corpora import CorpusSpec, catalogue, require_corpora, share_sentences

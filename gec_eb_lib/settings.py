@@ -128,7 +128,7 @@ class Smt:
 @dataclass(frozen=True)
 class DiffTag:
     systems: tuple[str, ...] = ()
-    corpora: tuple[str, ...] = ()  # what the LSTMs and SMT learn from
+    corpora: tuple[str, ...] = ()  # what the LSTMs and SMT learn from; by default the unstreamed stages'
     lang8: tuple[str, ...] = ()  # training corpora that go through the Lang-8 filters
     max_source_words: int = bounded(0, 0)  # of a training pair; 0 keeps all
     max_target_words: int = bounded(0, 0)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from gec_eb_lib.cli.estimate import duration
 from gec_eb_lib.cli.workload import MACHINES, Machine, Size, corpus_size, count_parameters, is_present
+from gec_eb_lib.difftag.systems import check_systems, with_systems
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.profiles import BASE, Profile, check_profile
 from gec_eb_lib.runs import ENSEMBLE, has_ensemble, scored_on, submitted_to
@@ -30,7 +31,7 @@ BASIS = (
 @dataclass(frozen=True)
 class Work:
     step: str
-    kind: Literal["stage", "candidates", "model", "outputs"]
+    kind: Literal["stage", "candidates", "model", "outputs", "difftag"]
     which: tuple[Any, ...] = ()  # what `_cached` finds it by
     tokens: float = 0.0  # trained on, weighed by the method's cost
     updates: float = 0.0
@@ -38,11 +39,20 @@ class Work:
     n_models: int = 0  # that it stores
 
 
-def dry_run(profile: Profile, methods: Sequence[str], seeds: Sequence[int], out: Path) -> str:
+def dry_run(
+    profile: Profile, methods: Sequence[str], seeds: Sequence[int], out: Path, systems: Sequence[str] = ()
+) -> str:
+    check_systems(profile, systems)
     sizes = {name: corpus_size(profile.spec(name)) for name in profile.used_corpora}
     n_parameters = count_parameters(profile.model)
     known = {name: size or Size(math.nan, math.nan) for name, size in sizes.items()}
-    works, notes, cached = list(_works(profile, methods, seeds, known)), [], set()
+    works, notes, cached = list(_works(profile, methods, seeds, known) if methods else ()), [], set()
+    works += [
+        Work(f"{s}, seed {seed}", "difftag", (s, seed), math.nan) for seed, s in product(seeds, systems)
+    ]
+    if systems:
+        notes.append("The second paper's systems have no estimate; docs/difftag.md has their measured times.")
+        profile = with_systems(profile, systems)
     if missing := [name for name in sizes if not is_present(profile.spec(name))]:
         notes.append(
             f"The run cannot start yet, and nothing counts as cached: {data_dir()} lacks "
@@ -122,6 +132,7 @@ def _works(
 
 
 def _cached(profile: Profile, out: Path, works: Sequence[Work]) -> set[Work]:
+    from gec_eb_lib.difftag.experiment import DiffTagExperiment
     from gec_eb_lib.experiment import base_model, evaluation, fine_tuning
     from gec_eb_lib.experiment.cache import Artifact
     from gec_eb_lib.experiment.workspace import Workspace
@@ -138,7 +149,12 @@ def _cached(profile: Profile, out: Path, works: Sequence[Work]) -> set[Work]:
                 return evaluation.outputs(space, evaluation.models_for(space, system, seed, test), corpus)
         return fine_tuning.candidates(space)
 
-    return {work for work in works if artifact(work).is_whole()}
+    def is_cached(work: Work) -> bool:
+        if work.kind == "difftag":
+            return DiffTagExperiment(profile, out, work.which[0]).is_measured(*work.which)
+        return artifact(work).is_whole()
+
+    return set(filter(is_cached, works))
 
 
 def _time(machine: Machine, n_parameters: float, works: Sequence[Work]) -> str:

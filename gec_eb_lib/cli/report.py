@@ -12,9 +12,8 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         "--results",
         type=Path,
         nargs="+",
-        default=[shipped("data", "results", "laptop")],
         metavar="DIR",
-        help="a run folder or its results, or several to set side by side (default: our laptop results)",
+        help="a run folder or its results, or several to set side by side (default: our results on both papers)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="files land in DIR/figures")
     parser.set_defaults(run=_report)
@@ -25,8 +24,9 @@ def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report.folders import run_names
     from gec_eb_lib.results import Results
 
-    folders = [folder.expanduser() for folder in args.results]
+    folders = [folder.expanduser() for folder in args.results or [shipped("data", "results", "laptop")]]
+    beside = [] if args.results else [Results.load(shipped("data", "results", "difftag"))]
     runs = [Results.load(folder) for folder in folders]
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
-    paths = write_report(results, args.out.expanduser() / "figures")
-    print(*map(provenance, runs), *paths, sep="\n")
+    paths = write_report(results, args.out.expanduser() / "figures", *beside)
+    print(*map(provenance, runs + beside), *paths, sep="\n")

@@ -24,39 +24,44 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         "--profile", default="demo", metavar="NAME|FILE.toml", help="the model and data (default: demo)"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: runs/PROFILE)")
-    parser.add_argument("--methods", metavar="ce,da,dm", help="default: the profile's")
+    parser.add_argument(
+        "--methods", metavar="ce,da,dm", help="also smt, word+bi, ce+tags...; default: the profile's"
+    )
     parser.add_argument("--seeds", metavar="1,2,3", help="default: the profile's")
 
 
 def _reproduce(args: argparse.Namespace) -> None:
     from gec_eb_lib.cli.dry_run import dry_run
+    from gec_eb_lib.difftag.systems import LSTMS, SMT, split_methods
     from gec_eb_lib.models.locating import require_model
     from gec_eb_lib.parameters import parse_names, parse_seeds
     from gec_eb_lib.planning import plan
     from gec_eb_lib.profiles import load_profile
 
     profile = load_profile(args.profile)
-    methods = profile.methods if args.methods is None else parse_names(args.methods)
+    methods, systems = split_methods(profile, None if args.methods is None else parse_names(args.methods))
     seeds = profile.seeds if args.seeds is None else parse_seeds(args.seeds)
-    if not methods or not seeds:
+    if not (methods or systems) or not seeds:
         raise GecError("name at least one method and one seed, as in --methods ce,dm --seeds 1")
     out = run_folder(args.out, profile.name)
     if args.dry_run:
-        print(dry_run(profile, methods, seeds, out))
+        print(dry_run(profile, methods, seeds, out, systems))
         return
-    steps = plan(profile, methods, seeds)
-    if profile.model.name and not any(out.glob("cache/initial-*/manifest.json")):
+    steps = plan(profile, methods, seeds, systems)
+    needs_model = methods or set(systems) - {*LSTMS, SMT}
+    if needs_model and profile.model.name and not any(out.glob("cache/initial-*/manifest.json")):
         require_model(profile.model.name)
 
     from gec_eb_lib.cli.runner import run_steps
-    from gec_eb_lib.report import table3
+    from gec_eb_lib.report import difftag_systems, table3
     from gec_eb_lib.results import Results
 
     print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
 
-    print(table3(Results.load(out / "results")).text(shutil.get_terminal_size().columns or 80))
-    print(f"\nTables and figures:  {out / 'figures'}")
+    for table in [table3] * bool(methods) + [difftag_systems] * bool(systems):
+        print(table(Results.load(out / "results")).text(shutil.get_terminal_size().columns or 80), end="\n\n")
+    print(f"Tables and figures:  {out / 'figures'}")
     print(f"Executed notebooks:  {out / 'notebooks'}")
     print(f"Numbers:             {out / 'results'}")
     folder = shlex.quote(str(out))

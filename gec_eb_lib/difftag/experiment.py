@@ -3,7 +3,6 @@
 import json
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,17 @@ from gec_eb_lib.difftag import measuring
 from gec_eb_lib.difftag.filters import KEPT, filtered, rules_for
 from gec_eb_lib.difftag.lstm.workspace import LstmWorkspace
 from gec_eb_lib.difftag.smt.workspace import SmtWorkspace
-from gec_eb_lib.difftag.systems import PLAIN, SMT, TAGS, System, check_systems, require_fairseq
+from gec_eb_lib.difftag.systems import (
+    FALLBACK,
+    PLAIN,
+    SMT,
+    TAGS,
+    System,
+    available,
+    check_systems,
+    require_fairseq,
+    with_systems,
+)
 from gec_eb_lib.difftag.workspaces import Plain, Tagged
 from gec_eb_lib.experiment import evaluation, record
 from gec_eb_lib.experiment.cache import Artifact, read_content
@@ -32,12 +41,17 @@ WORKSPACES: dict[str, type[Plain]] = {PLAIN: Plain, TAGS: Tagged, SMT: SmtWorksp
 
 class DiffTagExperiment:
     def __init__(
-        self, profile: str | Path | Profile = "difftag", out: str | Path = "", systems: object = "", seeds: object = ""
+        self,
+        profile: str | Path | Profile = "difftag",
+        out: str | Path = "",
+        systems: object = "",
+        seeds: object = "",
     ) -> None:
         """Empty arguments leave the profile's own choice; `out` then is PROFILE in GEC_EB_RUNS or ./runs."""
         own = profile if isinstance(profile, Profile) else load_profile(profile)
-        self.systems, self.seeds = parse_names(systems) or own.difftag.systems, parse_seeds(seeds) or own.seeds
-        self.profile = replace(own, difftag=replace(own.difftag, systems=own.difftag.systems or self.systems))
+        self.systems = parse_names(systems) or available(own.difftag.systems or FALLBACK)
+        self.seeds = parse_seeds(seeds) or own.seeds
+        self.profile = with_systems(own, self.systems)
         check_systems(own, self.systems)
         self.out = run_folder(out, own.name)
         self.figures = self.out / "figures"
@@ -52,7 +66,11 @@ class DiffTagExperiment:
         stages = (stage for name in self.systems for stage in System(name).stages(self.profile))
         rows = []
         for name in dict.fromkeys(corpus for stage in stages for corpus in stage.corpora):
-            spec, rules, counts = self.profile.spec(name), rules_for(name, self.profile.difftag), Counter[str]()
+            spec, rules, counts = (
+                self.profile.spec(name),
+                rules_for(name, self.profile.difftag),
+                Counter[str](),
+            )
             deque(filtered(self._common.trainable(name, stream_corpus(spec)), rules, counts), maxlen=0)
             removed = {reason: counts[reason] for reason in (*rules, KEPT)}
             rows.append({"corpus": spec.label or name, "pairs": counts.total(), **removed})
@@ -70,18 +88,30 @@ class DiffTagExperiment:
     def measure(self, system: str, seed: int = 1) -> dict[str, Score]:
         """Makes all that the results hold of one run; M2 scores by test set, at the dev set's best bias."""
         space, trained = self._trained(system, seed)
+        for test in self.profile.tests:  # here, where every process takes part
+            for metric in ("m2", "gleu"):
+                measuring.scored(space, trained, test, measuring.best_bias(space, trained), metric).ensure()
         return {t: measuring.score_of(measuring.measured(space, trained, t)) for t in self.profile.tests}
+
+    def is_measured(self, system: str, seed: int = 1) -> bool:
+        """Changes nothing."""
+        space = self._space(system)
+        return all(measuring.measured(space, space.trained(seed), t).is_whole() for t in self.profile.tests)
 
     def outputs(self, test: str, system: str, seed: int = 1) -> list[str]:
         """At the best bias, without tags, in the test set's own tokenisation."""
         space, trained = self._trained(system, seed)
         return measuring.corrected(space, trained, test, measuring.best_bias(space, trained))
 
-    def tagged(self, sentences: Sequence[str], system: str, seed: int = 1, bias: float | None = None) -> list[str]:
+    def tagged(
+        self, sentences: Sequence[str], system: str, seed: int = 1, bias: float | None = None
+    ) -> list[str]:
         """Tokenised sentences with the system's changes in tags; by default at the best bias."""
         space, trained = self._trained(system, seed)
         bias = measuring.best_bias(space, trained) if bias is None else bias
-        return space.tagged(trained, [Example(" ".join(text.split()), ()) for text in sentences], bias, "correcting")
+        return space.tagged(
+            trained, [Example(" ".join(text.split()), ()) for text in sentences], bias, "correcting"
+        )
 
     def results(self) -> Results:
         """Adds what has been measured for these systems and seeds to `out`/results, and returns all there.
@@ -89,7 +119,10 @@ class DiffTagExperiment:
         It trains and decodes nothing. Results of other settings move to `out`/earlier-results.
         """
         profile = self.profile
-        new = Results(profile.name, profile.notice, record.profile_record(self._common), fingerprints=self._keys())
+        new = Results(
+            profile.name, profile.notice, record.profile_record(self._common), fingerprints=self._keys()
+        )
+        new.labels.update({system.name: system.label for system in profile.systems if system.label})
         for test, system, seed in product(profile.tests, self.systems, self.seeds):
             space = self._space(system)
             if (run := measuring.measured(space, space.trained(seed), test)).exists():
@@ -100,7 +133,9 @@ class DiffTagExperiment:
     def _space(self, name: str) -> Plain:
         if name not in self._spaces:
             check_systems(self.profile, [name])
-            self._spaces[name] = WORKSPACES.get(System(name).kind, LstmWorkspace)(self.profile, self.out, System(name))
+            self._spaces[name] = WORKSPACES.get(System(name).kind, LstmWorkspace)(
+                self.profile, self.out, System(name)
+            )
             self._spaces[name].share_corpora(self._common)
         return self._spaces[name]
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from gec_eb_lib.difftag import measures
+from gec_eb_lib.difftag.systems import corpora_of
 from gec_eb_lib.difftag.workspaces import Plain
 from gec_eb_lib.experiment import evaluation, record
 from gec_eb_lib.experiment.cache import CONTENT, Artifact, read_content, write_content
@@ -23,7 +24,9 @@ def score_of(artifact: Artifact) -> Score:
 
 def grid(space: Plain, trained: Artifact) -> dict[float, Artifact]:
     """The dev set's score at each bias."""
-    return {bias: scored(space, trained, space.profile.dev, bias) for bias in space.system.biases(space.profile)}
+    return {
+        bias: scored(space, trained, space.profile.dev, bias) for bias in space.system.biases(space.profile)
+    }
 
 
 def best_bias(space: Plain, trained: Artifact) -> float | None:
@@ -40,7 +43,7 @@ def corrected(space: Plain, trained: Artifact, corpus: str, bias: float | None) 
 
 def frequencies(space: Plain) -> Artifact:
     """Of each replacement in the training pairs. All systems share them, so that their groups are alike."""
-    stage = Stage(space.settings.corpora or space.profile.finetune.corpora)
+    stage = Stage(corpora_of(space.profile))
 
     def make(folder: Path) -> None:
         pairs = (pair for name in stage.corpora for pair in space.trainable(name, space.corpus(name)))
@@ -56,7 +59,10 @@ def measured(space: Plain, trained: Artifact, test: str) -> Artifact:
 
     def make(folder: Path) -> None:
         bias, gold = best_bias(space, trained), space.corpus(test)
-        outputs, seen = corrected(space, trained, test, bias), {(a, b): n for a, b, n in counted.content()["counts"]}
+        outputs, seen = (
+            corrected(space, trained, test, bias),
+            {(a, b): n for a, b, n in counted.content()["counts"]},
+        )
         summaries = {tried: score_of(artifact).summary() for tried, artifact in on_dev.items()}
         run = DiffTagRun(
             test_label=profile.spec(test).label or test,

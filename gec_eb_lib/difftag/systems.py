@@ -2,10 +2,11 @@
 
 import importlib.util
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.profiles import ADD_FAIRSEQ, Profile, require_stages
 from gec_eb_lib.settings import Lstm, Stage
@@ -14,6 +15,7 @@ from gec_eb_lib.text.corpora import share_sentences
 UNITS = ("word", "charcnn", "char")
 LSTMS = tuple(unit + extras for unit in UNITS for extras in ("", "+bi", "+dom", "+bi+dom"))
 SMT = "smt"
+FALLBACK = ("word+bi", SMT)  # for a notebook, where the profile names none
 PLAIN, TAGS = "plain", "tags"  # after "METHOD+": the profile's own model, with targets of this form
 
 
@@ -38,13 +40,13 @@ class System:
 
     def stages(self, profile: Profile) -> tuple[Stage, ...]:
         if self.kind == SMT:
-            return (Stage(profile.difftag.corpora),)
+            return (Stage(corpora_of(profile)),)
         if self.kind not in UNITS:
             return (*profile.base, profile.for_system(self.method)[1].finetune)
         # The paper's limits leave out the end symbol, the domain's token and CHAR's first space.
         spare = 1 + self.has("dom") + (self.kind == "char")
         return tuple(
-            replace(stage, corpora=stage.corpora or profile.difftag.corpora, max_length=stage.max_length + spare)
+            replace(stage, corpora=stage.corpora or corpora_of(profile), max_length=stage.max_length + spare)
             for stage in self.lstm(profile).stages
         )
 
@@ -56,13 +58,32 @@ class System:
         return tuple(sorted(set(own or profile.difftag.biases)))
 
 
-def is_difftag(name: str, profile: Profile) -> bool:
-    """Whether a name in `--methods` means one of these. A profile's own system keeps its name."""
-    return "+" in name or (name in (*LSTMS, SMT) and all(own.name != name for own in profile.systems))
+def with_systems(profile: Profile, names: Sequence[str]) -> Profile:
+    """`check_profile` asks less of a profile that names some."""
+    return replace(profile, difftag=replace(profile.difftag, systems=profile.difftag.systems or tuple(names)))
 
 
-def has_fairseq() -> bool:
-    return importlib.util.find_spec("fairseq") is not None
+def corpora_of(profile: Profile) -> tuple[str, ...]:
+    stages = (stage for stage in (*profile.base, profile.finetune) if not stage.stream)
+    return profile.difftag.corpora or tuple(dict.fromkeys(name for stage in stages for name in stage.corpora))
+
+
+def split_methods(profile: Profile, names: Sequence[str] | None) -> tuple[Sequence[str], Sequence[str]]:
+    """`--methods`, or else the profile's choice, as the first paper's methods and this paper's systems."""
+    if names is None:
+        return profile.methods, available(profile.difftag.systems)
+    built_in = {*LSTMS, SMT} - {own.name for own in profile.systems}  # a profile's own system keeps its name
+    systems = [name for name in names if "+" in name or name in built_in]
+    require_fairseq(systems)
+    return [name for name in names if name not in systems], systems
+
+
+def available(names: Sequence[str]) -> tuple[str, ...]:
+    """Leaves out, with a warning, those that this environment cannot train."""
+    if importlib.util.find_spec("fairseq") or not set(names) & set(LSTMS):
+        return tuple(names)
+    warnings.warn(f"the LSTMs are left out, since they need fairseq. To add it: {ADD_FAIRSEQ}", GecWarning, 2)
+    return tuple(name for name in names if name not in LSTMS)
 
 
 def check_systems(profile: Profile, names: Sequence[str]) -> None:
@@ -80,7 +101,7 @@ def check_systems(profile: Profile, names: Sequence[str]) -> None:
             raise GecError(f"{needs} pairs to learn from; name `corpora` in [difftag]")
         if system.kind != PLAIN and not profile.dev:
             raise GecError(f"{needs} a dev set to be tuned on; name one with `dev`")
-        for test in profile.tests if profile.dev else ():
+        for test in profile.tests if system.kind != PLAIN else ():
             if share_sentences(profile.spec(profile.dev), profile.spec(test)):
                 raise GecError(f"{needs} {profile.dev} for tuning, so {test} cannot be reported")
         biases = system.biases(profile)
@@ -91,5 +112,5 @@ def check_systems(profile: Profile, names: Sequence[str]) -> None:
 
 
 def require_fairseq(names: Sequence[str]) -> None:
-    if not has_fairseq() and (lstms := [name for name in names if name in LSTMS]):
+    if not importlib.util.find_spec("fairseq") and (lstms := [name for name in names if name in LSTMS]):
         raise GecError(f"{lstms[0]} needs fairseq. To add it: {ADD_FAIRSEQ}")

@@ -78,7 +78,9 @@ class Tagged(Plain):
 
     def as_read(self, examples: list[Example]) -> list[Example]:
         return [
-            replace(e, source=escape(e.source), references=tuple(make_tags(e.source, t) for t in e.references[:1]))
+            replace(
+                e, source=escape(e.source), references=tuple(make_tags(e.source, t) for t in e.references[:1])
+            )
             for e in examples
         ]
 

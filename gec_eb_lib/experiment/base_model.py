@@ -105,7 +105,9 @@ def stage_key(space: Workspace, stage: Stage) -> dict:
 
 
 def to_pairs(model: Model, examples: Iterable[Example]) -> list[Pair]:
-    return [Pair(model.vocabulary.encode_source(e.source), model.vocabulary.encode(e.target)) for e in examples]
+    return [
+        Pair(model.vocabulary.encode_source(e.source), model.vocabulary.encode(e.target)) for e in examples
+    ]
 
 
 def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair]:
@@ -122,7 +124,9 @@ def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair
 def epochs_of(pairs: Sequence[Pair], stage: Stage, seed: int) -> list[list[Pair]]:
     rng = random.Random(seed)
     batches = [
-        batch for _ in range(stage.epochs) for batch in shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)
+        batch
+        for _ in range(stage.epochs)
+        for batch in shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)
     ]
     return batches[: stage.max_updates or None]
 

@@ -72,7 +72,9 @@ class Workspace:
 
     def windows(self, stage: Stage, size: int) -> Iterator[list[Example]]:
         """One pass over a stage's pairs in file order, holding `size` of them at a time."""
-        pairs = (e for name in stage.corpora for e in self.trainable(name, stream_corpus(self.profile.spec(name))))
+        pairs = (
+            e for name in stage.corpora for e in self.trainable(name, stream_corpus(self.profile.spec(name)))
+        )
         remaining = islice(pairs, stage.max_sentences or None)
         while window := list(islice(remaining, size)):
             yield self.as_read(self._with_synthetic(window, stage))

@@ -5,6 +5,7 @@ from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
 from gec_eb_lib.report.claim_list import claims
 from gec_eb_lib.report.curves import figure2, learning_curves
+from gec_eb_lib.report.difftag import difftag_bias, difftag_bias_curve, difftag_frequency, difftag_systems
 from gec_eb_lib.report.folders import side_by_side
 from gec_eb_lib.report.headline import table3, table13
 from gec_eb_lib.report.published import table2
@@ -17,6 +18,10 @@ __all__ = [
     "NothingToShow",
     "Table",
     "claims",
+    "difftag_bias",
+    "difftag_bias_curve",
+    "difftag_frequency",
+    "difftag_systems",
     "figure2",
     "figure3",
     "learning_curves",

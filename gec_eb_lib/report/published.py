@@ -2,7 +2,6 @@
 
 from gec_eb_lib.report.headline import Row, measured_rows, score_text, seed_notes
 from gec_eb_lib.report.selection import (
-    ENSEMBLE,
     NothingToShow,
     dev_notes,
     label_of_test,
@@ -13,6 +12,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results
+from gec_eb_lib.runs import ENSEMBLE
 
 COLUMNS = ("system", "test_set", "metric", "origin", "seeds", "f", "gleu", "sd", "low", "high")
 

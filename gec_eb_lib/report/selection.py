@@ -9,6 +9,7 @@ import tomli
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
+from gec_eb_lib.runs import ENSEMBLE
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
 
@@ -25,7 +26,6 @@ SYSTEM_LABELS = {
     "dm": "DM",
 }
 METHODS = tuple(SYSTEM_LABELS)[1:]
-ENSEMBLE = "-ensemble"
 
 
 class NothingToShow(GecError):
@@ -33,8 +33,8 @@ class NothingToShow(GecError):
 
 
 @cache
-def paper() -> dict[str, Any]:
-    return tomli.loads(shipped("data", "reported", "cao-2023.toml").read_text(encoding="utf-8"))
+def paper(name: str = "cao-2023") -> dict[str, Any]:
+    return tomli.loads(shipped("data", "reported", f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def provenance(results: Results) -> str:

@@ -15,6 +15,7 @@ from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
 from gec_eb_lib.report.claim_list import claims
 from gec_eb_lib.report.curves import figure2, learning_curves
+from gec_eb_lib.report.difftag import difftag_bias, difftag_bias_curve, difftag_frequency, difftag_systems
 from gec_eb_lib.report.folders import side_by_side
 from gec_eb_lib.report.headline import table3, table13
 from gec_eb_lib.report.published import table2
@@ -26,7 +27,8 @@ from gec_eb_lib.report.web_page import figure_section, skipped_section, web_page
 from gec_eb_lib.results import Results
 
 PAGE = "report.html"
-PARTS: dict[str, Callable[[Results], Table | Figure]] = {
+Parts = dict[str, Callable[[Results], Table | Figure]]
+PARTS: Parts = {
     "table3": table3,
     "claims": claims,
     "table13": table13,
@@ -38,12 +40,21 @@ PARTS: dict[str, Callable[[Results], Table | Figure]] = {
     "figure3": figure3,
     "learning_curves": lambda r: learning_curves(r.histories, provenance(r), r.labels),
 }
+DIFFTAG_PARTS: Parts = {
+    "difftag_systems": difftag_systems,
+    "difftag_bias": difftag_bias,
+    "difftag_bias_curve": difftag_bias_curve,
+    "difftag_frequency": difftag_frequency,
+}
 
 
-def write_report(results: Results | Mapping[str, Results], folder: Path | str) -> list[Path]:
+def write_report(
+    results: Results | Mapping[str, Results], folder: Path | str, beside: Results | None = None
+) -> list[Path]:
     """Returns the files written, and warns of each part that the results do not allow.
 
-    Several results, by name, are set side by side, and each gets a folder for its own parts.
+    Several results, by name, are set side by side, and each gets a folder for its own parts. `beside`
+    holds the other paper's results, whose parts go into the same folder.
     """
     folder = Path(folder)
     paths: list[Path] = []
@@ -51,12 +62,17 @@ def write_report(results: Results | Mapping[str, Results], folder: Path | str) -
         origins, runs = [provenance(results)], {"": _write_parts(results, folder, paths)}
     else:
         origins = [f"{name}: {provenance(run)}" for name, run in results.items()]
-        table = side_by_side(results)
-        paths += table.save(folder)
-        runs = {"": {"Side by side": as_html(table.page)}}
+        runs = {"": {}}
+        if any(run.scores or not run.difftag_runs for run in results.values()):
+            table = side_by_side(results)
+            paths += table.save(folder)
+            runs[""]["Side by side"] = as_html(table.page)
         for number, (name, run) in enumerate(results.items(), 1):
             own = re.sub(r"\W+", "-", f"{number} {name}")[:60]
             runs[name] = _write_parts(run, folder / own, paths, f" of {name}")
+    if beside:
+        origins.append(provenance(beside))
+        runs[""] |= _write_parts(beside, folder, paths)
     write_text(folder / PAGE, web_page(origins, runs))
     return [*paths, folder / PAGE]
 
@@ -64,10 +80,12 @@ def write_report(results: Results | Mapping[str, Results], folder: Path | str) -
 def _write_parts(results: Results, folder: Path, paths: list[Path], whose: str = "") -> dict[str, str]:
     """Adds the files to `paths`, and returns the page's sections by title."""
     sections = {}
-    for name in progress(PARTS, label=f"Tables and figures{whose}"):
+    has_first_paper = results.scores or results.histories or results.density or not results.difftag_runs
+    parts = (PARTS if has_first_paper else {}) | (DIFFTAG_PARTS if results.difftag_runs else {})
+    for name in progress(parts, label=f"Tables and figures{whose}"):
         title = re.sub(r"_|(?<=\D)(?=\d)", " ", name).capitalize()
         try:
-            part = PARTS[name](results)
+            part = parts[name](results)
         except NothingToShow as reason:
             stale = " (its files there are of earlier results)" if any(folder.glob(f"{name}.*")) else ""
             warnings.warn(f"skipped {name}{whose}{stale}. {reason}", GecWarning, stacklevel=3)
@@ -77,6 +95,7 @@ def _write_parts(results: Results, folder: Path, paths: list[Path], whose: str =
             paths += part.save(folder)
             sections[title] = as_html(part.page)
         else:
-            paths += save_figure(part, folder, name)
-            sections[title] = figure_section(title, folder / f"{name}.svg")
+            stem = name.removesuffix("_curve")  # a table's curve goes by the table's name
+            paths += save_figure(part, folder, stem)
+            sections[title] = figure_section(title, folder / f"{stem}.svg")
     return sections

@@ -12,6 +12,7 @@ import tomli
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import file_digest, shipped
+from gec_eb_lib.text.aesw import stream_aesw
 from gec_eb_lib.text.essays import read_essays, with_documents
 from gec_eb_lib.text.examples import Example, tokens
 from gec_eb_lib.text.m2_format import read_m2
@@ -23,7 +24,7 @@ CATALOGUE_VERSION = 1
 READERS_VERSION = 1  # part of every digest: raise it when the same bytes come to give other examples
 MAX_SENTENCE_TOKENS = 10_000
 SAMPLE = "sample"
-FORMATS = ("m2", "text", "tsv", "csv", "xlsx", "jsonl", "essays")
+FORMATS = ("m2", "text", "tsv", "csv", "xlsx", "jsonl", "essays", "aesw")
 METRICS = ("m2", "errant", "gleu")
 WHOLE = (0.0, 1.0)
 
@@ -128,7 +129,7 @@ def load_corpus(spec: CorpusSpec) -> list[Example]:
 
 
 def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
-    """In constant memory for TSV and JSON Lines; other formats are held a file at a time."""
+    """In constant memory for TSV, JSON Lines and AESW; other formats are held a file at a time."""
     examples: Iterable[Example] = _all_examples(spec)
     if spec.essays:
         examples = with_documents(list(examples), _located(spec, spec.essays))
@@ -156,7 +157,7 @@ def _all_examples(spec: CorpusSpec) -> Iterator[Example]:
         file_format = _format(spec, path)
         number = 0
         for number, example in enumerate(_read(spec, path, file_format), 1):
-            if spec.raw and file_format not in ("m2", "essays"):
+            if file_format == "aesw" or (spec.raw and file_format not in ("m2", "essays")):
                 references = tuple(tokenise(text, spec.tokenisation) for text in example.references)
                 example = replace(
                     example, source=tokenise(example.source, spec.tokenisation), references=references
@@ -179,7 +180,9 @@ def _located(spec: CorpusSpec, names: Iterable[str]) -> list[Path]:
 def _format(spec: CorpusSpec, path: Path) -> str:
     if spec.format or spec.references:
         return spec.format or "text"
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
+    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix[1:]
+    if suffix == "xml":
+        return "aesw"
     if suffix in ("json", "jsonl", "ndjson"):
         _, first = next(json_records(path), ("", {}))
         return "essays" if {"text", "edits"} <= set(first) else "jsonl"
@@ -198,6 +201,8 @@ def _read(spec: CorpusSpec, path: Path, file_format: str) -> Iterable[Example]:
         return read_parallel(path, _located(spec, spec.references))
     if file_format == "tsv":
         return stream_tsv(path)
+    if file_format == "aesw":
+        return stream_aesw(path)
     if file_format == "jsonl":
         return stream_jsonl(path)
     return {"m2": read_m2, "csv": read_csv, "xlsx": read_xlsx, "essays": read_essays}[file_format](path)

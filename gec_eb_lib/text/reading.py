@@ -1,7 +1,9 @@
 """Files to lines, however they were saved. Only a line end ends a line: never U+2028 or a form feed."""
 
+import bz2
 import gzip
 import io
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ MAX_LINE_CHARS = 1_000_000  # a line may hold a whole essay
 MAX_FILE_BYTES = 1 << 30  # unpacked, for files that are read whole; streams have no limit
 _BLOCK_BYTES = 1 << 22
 _GZIP_MAGIC = b"\x1f\x8b"
+_BZIP2_MAGIC = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")  # then a block, or the end of an empty file
 _OFFICE_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 _BOM = "\ufeff"
 SAVE_AS_CSV = 'save its sheet as "CSV UTF-8" (File, Save As), and name that file'
@@ -77,14 +80,16 @@ def _whole_lines(path: Path) -> Iterator[str]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
+    packing = ""
     try:
         with path.open("rb") as stream:
-            is_gzip = stream.peek(2).startswith(_GZIP_MAGIC)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_gzip else stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise GecError(f"{path}: the gzip file is damaged or cut short ({error})") from error
-    except OSError as error:
-        raise GecError(f"{path}: {error.strerror or error}") from error
+            head = stream.peek(10)
+            packing = "gzip" if head.startswith(_GZIP_MAGIC) else "bzip2" if _BZIP2_MAGIC.match(head) else ""
+            yield cast(IO[bytes], (gzip if packing == "gzip" else bz2).open(stream)) if packing else stream
+    except (OSError, EOFError, zlib.error) as error:
+        if reason := getattr(error, "strerror", None) or (not packing and error):
+            raise GecError(f"{path}: {reason}") from error
+        raise GecError(f"{path}: the {packing} file is damaged or cut short ({error})") from error
 
 
 def _decoded_lines(stream: IO[bytes], sample: bytes, path: Path) -> Iterator[str]:

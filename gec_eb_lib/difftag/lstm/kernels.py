@@ -26,7 +26,9 @@ def run_padded(lstm: nn.LSTM, inputs: Tensor, is_pad: Tensor) -> tuple[Tensor, T
         weights = []
         for of_input, *others in lstm.all_weights[layer * n_directions : (layer + 1) * n_directions]:
             weights += [torch.cat([of_input, of_pad], dim=1), *others]  # type: ignore[list-item]
-        marked = torch.cat([nn.functional.dropout(inputs, lstm.dropout * bool(layer)), is_pad[..., None]], dim=-1)
+        marked = torch.cat(
+            [nn.functional.dropout(inputs, lstm.dropout * bool(layer)), is_pad[..., None]], dim=-1
+        )
         inputs, _, cell = torch.lstm(
             marked, (start, start), weights, True, 1, 0.0, torch.is_grad_enabled(), lstm.bidirectional, False
         )

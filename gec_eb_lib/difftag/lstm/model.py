@@ -112,7 +112,9 @@ class LstmModel(Model):
         keys = states @ attention.input_proj.weight
         values = functional.linear(states, attention.output_proj.weight[:, : states.shape[-1]])
         start = State(hiddens.unbind(), cells.unbind(), torch.zeros_like(hiddens[0]))
-        return Encoded([], self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start)
+        return Encoded(
+            [], self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start
+        )
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
         decoder, rate = self.module.decoder, self.dropout.residual
@@ -128,7 +130,9 @@ class LstmModel(Model):
 
     def project(self, states: Tensor) -> Tensor:
         decoder = self.module.decoder
-        return decoder.output_layer(decoder.additional_fc(states) if hasattr(decoder, "additional_fc") else states)
+        return decoder.output_layer(
+            decoder.additional_fc(states) if hasattr(decoder, "additional_fc") else states
+        )
 
     def decode(self, memory: Memory, inputs: Packed) -> Tensor:
         outputs = torch.stack([state.output for state in self._read(memory, inputs)], dim=1)  # (B * K, T, H)
@@ -163,7 +167,9 @@ class LstmModel(Model):
         def attend(rows: Tensor) -> Tensor:
             return memory.attend(rows.unflatten(0, (n_sentences, n_inputs))).flatten(0, 1)
 
-        states = [memory.start.select(torch.arange(n_sentences, device=grid.device).repeat_interleave(n_inputs))]
+        states = [
+            memory.start.select(torch.arange(n_sentences, device=grid.device).repeat_interleave(n_inputs))
+        ]
         for embedded in self.module.decoder.embed_tokens(grid.flatten(0, 1)).unbind(1):
             states.append(self.step(embedded, states[-1], attend))
         return states[1:]

@@ -9,8 +9,8 @@ import torch
 
 from gec_eb_lib.difftag.lstm.model import LstmModel
 from gec_eb_lib.difftag.lstm.symbols import UNKNOWN, count_symbols
-from gec_eb_lib.difftag.workspaces import Tagged
 from gec_eb_lib.difftag.systems import System
+from gec_eb_lib.difftag.workspaces import Tagged
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import STREAM_WINDOW, base_stage
 from gec_eb_lib.experiment.cache import Artifact

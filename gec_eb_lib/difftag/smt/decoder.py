@@ -75,7 +75,9 @@ def _best_paths(last: Node) -> Iterator[Output]:
             yield Output(" ".join(words), _features(arcs), -cost)
         for arc in node.arcs:
             loss = node.score - (arc.origin.score + arc.gain)
-            heapq.heappush(queue, (cost + loss, -next(order), arc.origin, arc.option.words + words, (arc, *arcs)))
+            heapq.heappush(
+                queue, (cost + loss, -next(order), arc.origin, arc.option.words + words, (arc, *arcs))
+            )
 
 
 def _features(arcs: tuple[Arc, ...]) -> Features:

@@ -31,7 +31,9 @@ def tune(pools: Sequence[Sequence[Candidate]], weights: Features, settings: Smt,
     sentences = [_as_arrays(pool, places) for pool in pools]
     start = np.array([weights.get(name, 0.0) for name in names])
     runs = [_run(sentences, start, settings, random.Random(f"{seed} {k}")) for k in range(settings.runs)]
-    return {name: weight for name, weight in zip(names, np.mean(runs, axis=0).tolist(), strict=True) if weight}
+    return {
+        name: weight for name, weight in zip(names, np.mean(runs, axis=0).tolist(), strict=True) if weight
+    }
 
 
 def f_scores(counts: np.ndarray) -> np.ndarray:

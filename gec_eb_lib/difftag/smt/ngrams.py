@@ -82,7 +82,9 @@ def estimate(sentences: Iterable[Sequence[str]], order: int) -> NgramModel:
     return NgramModel(list(ids), {"keys": keys, "suffixes": suffixes, "states": states, **logs})
 
 
-def _count(text: np.ndarray, width: int, order: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[slice]]:
+def _count(
+    text: np.ndarray, width: int, order: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[slice]]:
     """Each node's key (context * width + word), suffix and count; and the nodes of each order."""
     keys, suffixes, counts = [np.array([-1])], [np.array([0])], [np.array([0])]
     orders: list[slice] = []

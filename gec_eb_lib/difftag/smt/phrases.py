@@ -28,7 +28,10 @@ PhraseTable = dict[str, list[Translation]]
 def operations(source: str, target: str) -> list[Operation]:
     old, new = tokens(source), tokens(target)
     return [
-        (old[step.src_start + k] if step.tag != "insert" else "", new[step.dest_start + k] if step.tag != "delete" else "")
+        (
+            old[step.src_start + k] if step.tag != "insert" else "",
+            new[step.dest_start + k] if step.tag != "delete" else "",
+        )
         for step in Levenshtein.opcodes(old, new)
         for k in range(max(step.src_end - step.src_start, step.dest_end - step.dest_start))
     ]

@@ -64,7 +64,9 @@ class SmtWorkspace(Plain):
         weights, rounds = FIRST_WEIGHTS, []
         for number in range(settings.rounds + 1):
             if number:
-                weights = mira.tune([list(pool.values()) for pool in pools], weights, settings, f"{seed} {number}")
+                weights = mira.tune(
+                    [list(pool.values()) for pool in pools], weights, settings, f"{seed} {number}"
+                )
             n = settings.n_best if number < settings.rounds else 1
             found = self._translate(model, weights, dev, n, f"tuning, round {number} of {settings.rounds}")
             self._add(found, pools)
@@ -80,7 +82,9 @@ class SmtWorkspace(Plain):
             texts, gold = [output.text for _, output in new], [dev[i] for i, _ in new]
             scored = scoring.score("m2", texts, gold, tokenisation=style)
             for (i, output), rows in zip(new, scored.statistics, strict=True):
-                pools[i][output.text] = mira.Candidate(output.features, rows[mira.f_scores(np.array(rows)).argmax()])
+                pools[i][output.text] = mira.Candidate(
+                    output.features, rows[mira.f_scores(np.array(rows)).argmax()]
+                )
 
     def _translate(
         self, model: SmtModel, weights: Features, examples: list[Example], n: int, label: str
