@@ -100,7 +100,7 @@ class Lstm:
     vocabulary_size: int = bounded(50_000, 1)  # paper; CHAR takes every character that it sees
     # One table for the encoder, the decoder and its output. It lets a model learn to copy from little data.
     shared_embeddings: bool = False
-    # The first embeddings' standard deviation; 0 keeps fairseq's, which attention is far slower to learn from.
+    # The first embeddings' standard deviation; 0 keeps fairseq's, with which attention learns slowly.
     embedding_scale: float = bounded(0.0, 0)
     biases: tuple[float, ...] = ()  # in place of those of [difftag]
     # CHARCNN's alone; all cited.

@@ -16,6 +16,7 @@ from bs4 import BeautifulSoup
 from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib import scoring
+from gec_eb_lib.difftag.systems import available
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
@@ -174,6 +175,21 @@ def test_every_run_stores_what_the_controls_need(run):
 def test_examples_stay_in_the_run_folder(run):
     assert "dm recovers" in shown(run.out / "notebooks" / "11_examples.ipynb", "counts")
     assert [path.parent for path in run.out.rglob("examples.*")] == [run.out]
+
+
+def test_every_system_of_the_second_paper_has_its_rows(run, experiment):
+    systems = available(experiment.profile.difftag.systems)
+    assert {key[1] for key in Results.load(run.out).difftag_runs} == set(systems)
+    assert len(measured(run.out, "difftag_systems")) == len(systems) and "Diff-tag systems" in run.stdout
+    assert len(measured(run.out, "difftag_frequency")) == 7 * len(systems)
+    assert len(measured(run.out, "difftag_bias")) == 2 * (len(systems) - 3)  # SMT and plain targets have none
+    assert (run.out / "figures" / "difftag_bias.pdf").is_file()
+
+
+def test_plain_targets_share_the_first_paper_s_models(run):
+    results = Results.load(run.out)
+    assert results.difftag_scores["sample.test", "da+plain", 1] == results.scores["sample.test", "da", 1]
+    assert len(list(run.out.glob("cache/da-*"))) == 2  # plain and tagged
 
 
 def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missing(runs):

@@ -13,7 +13,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         type=Path,
         nargs="+",
         metavar="DIR",
-        help="a run folder or its results, or several to set side by side (default: our results on both papers)",
+        help="a run folder or its results, or several to set side by side (default: our own results)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="files land in DIR/figures")
     parser.set_defaults(run=_report)
