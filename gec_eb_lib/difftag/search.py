@@ -40,7 +40,7 @@ class TagGuide:
             [0] * len(opening) + [int(k == 0) for word in words for k in range(len(word))] + [1]
             for words in spellings
         ]
-        self.limits = [min(2 * len(copy) + 16, model.max_length) for copy in copies]
+        self.limits: Sequence[int] = [min(2 * len(copy) + 16, model.max_length) for copy in copies]
         # A replacement that has been opened gets the bias three more times, and may catch up by that much.
         self.margin = search.margin + 3 * max(search.bias, 0) if search.margin else math.inf
         self.copies, self.starts = put(to_grid(copies)), put(to_grid(starts)) == 1  # (B, longest)

@@ -5,7 +5,9 @@ from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
 from gec_eb_lib.report.claim_list import claims
 from gec_eb_lib.report.curves import figure2, learning_curves
-from gec_eb_lib.report.difftag import difftag_bias, difftag_bias_curve, difftag_frequency, difftag_systems
+from gec_eb_lib.report.difftag.bias import difftag_bias, difftag_bias_curve
+from gec_eb_lib.report.difftag.frequency import difftag_frequency
+from gec_eb_lib.report.difftag.systems import difftag_systems
 from gec_eb_lib.report.folders import side_by_side
 from gec_eb_lib.report.headline import table3, table13
 from gec_eb_lib.report.published import table2

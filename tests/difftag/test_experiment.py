@@ -98,7 +98,9 @@ def test_the_bias_is_the_dev_set_s_best_and_broken_output_is_repaired(own, tmp_p
     pytest.importorskip("fairseq")
     lstm = "layers = 1\nhidden = 16\nembedding = 16\nshared_embeddings = true\nembedding_scale = 0.5"
     search = "biases = [-30.0, 0.0, 30.0]\nconstrained = false\nbeam = 2"
-    own.write_text(f"{OWN}{search}\n[difftag.word]\n{lstm}\nstages = [{{ epochs = 80, learning_rate = 0.03 }}]")
+    own.write_text(
+        f"{OWN}{search}\n[difftag.word]\n{lstm}\nstages = [{{ epochs = 80, learning_rate = 0.03 }}]"
+    )
     experiment = DiffTagExperiment(own, tmp_path, "word+bi+dom")
     grid = experiment.tune("word+bi+dom")
     assert grid[-30].summary()["tp"] == 0 and grid[0].summary()["tp"] == 2

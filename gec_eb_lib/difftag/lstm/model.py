@@ -118,7 +118,8 @@ class LstmModel(Model):
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
         decoder, rate = self.module.decoder, self.dropout.residual
-        hiddens, cells = [], []
+        hiddens: list[Tensor] = []
+        cells: list[Tensor] = []
         below = torch.cat([embedded, state.output], dim=1)
         for layer, *before in zip(decoder.layers, state.hiddens, state.cells, strict=True):
             hidden, cell = layer(below, before)

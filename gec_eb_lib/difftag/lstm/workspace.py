@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -79,7 +80,11 @@ class LstmWorkspace(Tagged):
             torch.manual_seed(seed)
             LstmModel(symbols, shape, self.system.has("bi"), self.hardware).save(folder)
 
-        key = {"system": self.system.name, "shape": shape, "data": [self.data_key(s) for s in stages]}
+        key: dict[str, Any] = {
+            "system": self.system.name,
+            "shape": shape,
+            "data": [self.data_key(s) for s in stages],
+        }
         key |= {"default_domain": self.settings.default_domain} if has_domains else {}
         return self.artifact("lstm", 1, make, seed=seed, **key)
 

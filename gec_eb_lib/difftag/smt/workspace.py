@@ -31,8 +31,8 @@ class SmtWorkspace(Plain):
             _, weights = max(rounds, key=lambda tried: tried[0])
             write_content(folder, weights=weights, logs=logs, seconds=round(time.monotonic() - started, 1))
 
-        key = {"smt": settings, "dev": self.digest(self.profile.dev), "seed": seed}
-        return self.artifact("smt-weights", 1, make, [counted], **key)
+        dev = self.digest(self.profile.dev)
+        return self.artifact("smt-weights", 1, make, [counted], smt=settings, dev=dev, seed=seed)
 
     def n_parameters(self, trained: Artifact) -> int:
         """Only the tuned ones."""
