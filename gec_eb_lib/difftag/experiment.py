@@ -66,11 +66,8 @@ class DiffTagExperiment:
         stages = (stage for name in self.systems for stage in System(name).stages(self.profile))
         rows = []
         for name in dict.fromkeys(corpus for stage in stages for corpus in stage.corpora):
-            spec, rules, counts = (
-                self.profile.spec(name),
-                rules_for(name, self.profile.difftag),
-                Counter[str](),
-            )
+            spec, rules = self.profile.spec(name), rules_for(name, self.profile.difftag)
+            counts: Counter[str] = Counter()
             deque(filtered(self._common.trainable(name, stream_corpus(spec)), rules, counts), maxlen=0)
             removed = {reason: counts[reason] for reason in (*rules, KEPT)}
             rows.append({"corpus": spec.label or name, "pairs": counts.total(), **removed})
@@ -88,9 +85,6 @@ class DiffTagExperiment:
     def measure(self, system: str, seed: int = 1) -> dict[str, Score]:
         """Makes all that the results hold of one run; M2 scores by test set, at the dev set's best bias."""
         space, trained = self._trained(system, seed)
-        for test in self.profile.tests:  # here, where every process takes part
-            for metric in ("m2", "gleu"):
-                measuring.scored(space, trained, test, measuring.best_bias(space, trained), metric).ensure()
         return {t: measuring.score_of(measuring.measured(space, trained, t)) for t in self.profile.tests}
 
     def is_measured(self, system: str, seed: int = 1) -> bool:
@@ -133,9 +127,8 @@ class DiffTagExperiment:
     def _space(self, name: str) -> Plain:
         if name not in self._spaces:
             check_systems(self.profile, [name])
-            self._spaces[name] = WORKSPACES.get(System(name).kind, LstmWorkspace)(
-                self.profile, self.out, System(name)
-            )
+            kind = WORKSPACES.get(System(name).kind, LstmWorkspace)
+            self._spaces[name] = kind(self.profile, self.out, System(name))
             self._spaces[name].share_corpora(self._common)
         return self._spaces[name]
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from gec_eb_lib import processes
 from gec_eb_lib.difftag import measures
 from gec_eb_lib.difftag.systems import corpora_of
 from gec_eb_lib.difftag.workspaces import Plain
@@ -59,10 +60,8 @@ def measured(space: Plain, trained: Artifact, test: str) -> Artifact:
 
     def make(folder: Path) -> None:
         bias, gold = best_bias(space, trained), space.corpus(test)
-        outputs, seen = (
-            corrected(space, trained, test, bias),
-            {(a, b): n for a, b, n in counted.content()["counts"]},
-        )
+        outputs = corrected(space, trained, test, bias)
+        seen = {(old, new): n for old, new, n in read_content(counted.folder)["counts"]}
         summaries = {tried: score_of(artifact).summary() for tried, artifact in on_dev.items()}
         run = DiffTagRun(
             test_label=profile.spec(test).label or test,
@@ -76,11 +75,15 @@ def measured(space: Plain, trained: Artifact, test: str) -> Artifact:
             seconds=round(sum(_seconds(trained).values()), 1),
             record=record.machine_record(space) | {"weights": record.weights_digest(trained)},
         )
-        score_of(scored(space, trained, test, bias)).save(folder / evaluation.SCORE_FILE)
-        write_content(folder, **asdict(run))
+        score = score_of(scored(space, trained, test, bias))
+        if processes.is_first():
+            score.save(folder / evaluation.SCORE_FILE)
+            write_content(folder, **asdict(run))
 
     on_test = scored(space, trained, test, None).folder.name  # stands for the test set, search and scorer
-    return space.artifact("difftag", 1, make, [trained, counted, *on_dev.values()], test=on_test)
+    return space.artifact(
+        "difftag", 1, make, [trained, counted, *on_dev.values()], collective=True, test=on_test
+    )
 
 
 def _seconds(artifact: Artifact) -> dict[Path, float]:

@@ -101,7 +101,7 @@ def check_systems(profile: Profile, names: Sequence[str]) -> None:
             raise GecError(f"{needs} pairs to learn from; name `corpora` in [difftag]")
         if system.kind != PLAIN and not profile.dev:
             raise GecError(f"{needs} a dev set to be tuned on; name one with `dev`")
-        for test in profile.tests if system.kind != PLAIN else ():
+        for test in profile.tests if profile.dev else ():
             if share_sentences(profile.spec(profile.dev), profile.spec(test)):
                 raise GecError(f"{needs} {profile.dev} for tuning, so {test} cannot be reported")
         biases = system.biases(profile)

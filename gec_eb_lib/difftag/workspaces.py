@@ -11,7 +11,7 @@ from typing import Any
 
 from gec_eb_lib.difftag.filters import filtered, rules_for
 from gec_eb_lib.difftag.search import Search, decode_tags
-from gec_eb_lib.difftag.systems import System
+from gec_eb_lib.difftag.systems import PLAIN, TAGS, System
 from gec_eb_lib.difftag.tags import apply_tags, escape, make_tags, repair_tags
 from gec_eb_lib.difftag.vocabulary import BorrowedTags
 from gec_eb_lib.experiment import evaluation
@@ -29,7 +29,10 @@ class Plain(Workspace):
     """With no filter set, it shares its models and outputs with `Experiment`."""
 
     def __init__(self, profile: Profile, out: Path, system: System) -> None:
-        super().__init__(profile, out)
+        # Rounding to bfloat16 would add up over an LSTM's steps, and SMT is the same at any precision.
+        super().__init__(
+            profile if system.kind in (PLAIN, TAGS) else replace(profile, precision="float32"), out
+        )
         self.system, self.settings = system, profile.difftag
 
     def trainable(self, name: str, examples: Iterable[Example]) -> Iterable[Example]:

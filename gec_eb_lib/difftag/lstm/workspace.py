@@ -10,14 +10,12 @@ import torch
 
 from gec_eb_lib.difftag.lstm.model import LstmModel
 from gec_eb_lib.difftag.lstm.symbols import UNKNOWN, count_symbols
-from gec_eb_lib.difftag.systems import System
 from gec_eb_lib.difftag.workspaces import Tagged
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import STREAM_WINDOW, base_stage
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.parameters import unknown
-from gec_eb_lib.profiles import Profile
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example, tokens
 
@@ -25,11 +23,6 @@ NO_DOMAIN = "?"
 
 
 class LstmWorkspace(Tagged):
-    def __init__(self, profile: Profile, out: Path, system: System) -> None:
-        # Rounding to bfloat16 would add up over the steps of a recurrence.
-        super().__init__(replace(profile, precision="float32"), out, system)
-        self.stages = system.stages(profile)
-
     @property
     def beam(self) -> int:
         return self.settings.beam
@@ -51,7 +44,7 @@ class LstmWorkspace(Tagged):
 
     def trained(self, seed: int) -> Artifact:
         model = self._initial(seed)
-        for stage in self.stages:
+        for stage in self.system.stages(self.profile):
             model = base_stage(self, stage, model, seed)
         return model
 
@@ -69,7 +62,11 @@ class LstmWorkspace(Tagged):
     def _initial(self, seed: int) -> Artifact:
         shape = replace(self.system.lstm(self.profile), stages=(), biases=())
         # The vocabulary is that of the real pairs: a synthetic misspelling is no word.
-        stages = list(dict.fromkeys(Stage(s.corpora, s.max_sentences, stream=s.stream) for s in self.stages))
+        stages = list(
+            dict.fromkeys(
+                Stage(s.corpora, s.max_sentences, stream=s.stream) for s in self.system.stages(self.profile)
+            )
+        )
         has_domains = self.system.has("dom")
 
         def make(folder: Path) -> None:
