@@ -77,7 +77,7 @@ class Tagged(Plain):
 
     @property
     def beam(self) -> int:
-        return self.profile.beam
+        return self.settings.transformer_beam or self.profile.beam
 
     def as_read(self, examples: list[Example]) -> list[Example]:
         return [

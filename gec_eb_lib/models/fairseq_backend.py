@@ -46,7 +46,7 @@ class FairseqTransformer(Model):
         if weights:  # before the stacks are listed, since loading an old checkpoint drops a norm
             module.load_state_dict(weights)
         super().__init__(module, vocabulary, hardware)
-        self.options = options
+        self.options, self.dictionary = options, vocabulary.dictionary
         self.encoder, self.decoder = self._stack(self.module.encoder), self._stack(self.module.decoder)
         self.max_length = min(*self.module.max_positions(), MAX_POSITIONS)
 
@@ -69,7 +69,7 @@ class FairseqTransformer(Model):
             "cfg": {"model": {**self.options, "_name": "transformer"}, "task": task},
             "optimizer_history": [history],
             "extra_state": {"train_iterator": None},
-            SYMBOLS_KEY: symbols_digest(self.vocabulary.dictionary),
+            SYMBOLS_KEY: symbols_digest(self.dictionary),
         }
         with (folder / CHECKPOINT).open("wb") as stream:  # so that a full disk is reported as one
             torch.save(checkpoint, stream)
