@@ -16,7 +16,9 @@ from bs4 import BeautifulSoup
 from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib import scoring
+from gec_eb_lib.correcting.locating import locate
 from gec_eb_lib.difftag.systems import available
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
@@ -190,6 +192,16 @@ def test_plain_targets_share_the_first_paper_s_models(run):
     results = Results.load(run.out)
     assert results.difftag_scores["sample.test", "da+plain", 1] == results.scores["sample.test", "da", 1]
     assert len(list(run.out.glob("cache/da-*"))) == 2  # plain and tagged
+
+
+def test_a_model_that_writes_tags_is_never_taken_for_a_corrector(run, experiment, runs):
+    shutil.rmtree(runs / "smoke" / "results")  # which would tell the two apart
+    for system, seed in (("base", 0), ("ce", 1)):
+        (found,) = locate([runs / "smoke"], system)
+        assert Path(found.name).name == experiment.model_folder(system, seed).name
+    (tagged,) = set(run.out.glob("cache/ce-*")) - {experiment.model_folder("ce", 1)}
+    with pytest.raises(GecError, match="writes diff tags"):
+        locate([tagged])
 
 
 def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missing(runs):

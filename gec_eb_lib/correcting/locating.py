@@ -16,6 +16,7 @@ FORMAT = 1
 CARD = "gec-eb.json"  # in an exported folder: what the weights do not say
 DEFAULT_STYLE = "spacy"
 PREFERRED = ("dm", "da", "ce")
+USE_TAGGED = "in Python, `DiffTagExperiment.tagged` runs those"
 
 Run = tuple[str, int]  # a system and a seed
 
@@ -39,6 +40,8 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
             has_run = True
         elif (path / INDEX).is_file() or (path / "results" / INDEX).is_file():
             raise GecError(f"{path} holds results but no weights; name a run folder that has its `cache`")
+        elif (path / "manifest.json").is_file() and _writes_tags(read_json(path / "manifest.json", FORMAT)):
+            raise GecError(f"{path} is a model that writes diff tags; {USE_TAGGED}")
         elif path.exists():
             found.append(Located(str(path), str(path), _tokenisation_of(path)))
         elif path.is_absolute() or str(name).startswith(".") or (path.parent.name and path.parent.is_dir()):
@@ -53,6 +56,8 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
 def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
     results = Results.load(run) if (run / "results" / INDEX).is_file() else Results("")
     held = _models_in(run, results)
+    if not held and results.difftag_runs:
+        raise GecError(f"{run} holds only systems of the second paper; {USE_TAGGED}")
     if not held:
         raise GecError(f"{run} holds no trained model yet; `gec-eb reproduce` makes them")
     by_system: dict[str, list[int]] = {}
@@ -89,6 +94,7 @@ def _models_in(run: Path, results: Results) -> dict[Run, list[Path]]:
     """
     paths = sorted(run.glob("cache/*/manifest.json"), key=lambda path: -path.stat().st_mtime_ns)
     manifests = {path.parent: read_json(path, FORMAT) for path in paths}
+    manifests = {folder: manifest for folder, manifest in manifests.items() if not _writes_tags(manifest)}
     stages = {folder: manifest for folder, manifest in manifests.items() if folder.name.startswith("base-")}
     earlier = {name for manifest in stages.values() for name in manifest.get("needs", ())}
     current: dict[Run, list[Path]] = {}
@@ -108,6 +114,11 @@ def _models_in(run: Path, results: Results) -> dict[Run, list[Path]]:
         if not names:
             others.setdefault(called, []).append(folder)
     return others | current
+
+
+def _writes_tags(manifest: dict) -> bool:
+    data = manifest.get("settings", {}).get("data")
+    return isinstance(data, dict) and "targets" in data
 
 
 def _tokenisation_of(path: Path) -> str:
