@@ -50,7 +50,7 @@ def test_one_sheet_fills_every_role_once_and_nothing_of_the_parent_s_data_is_lef
     assert {profile.spec(name).files for name in profile.used_corpora} == {(str(folder / "pairs.csv"),)}
     assert sorted(sources(profile, profile.used_corpora)) == sorted(TOKENISED)
     assert all(25 < len(sources(profile, names)) < 55 for names in (profile.tests, [profile.dev]))
-    assert profile.base[0].corpora != profile.finetune.corpora
+    assert all(stage.corpora != profile.finetune.corpora for stage in profile.base)
     assert "pairs.csv" in profile.notice and "10% as the test set and 10% as the dev set" in profile.notice
 
 

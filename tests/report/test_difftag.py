@@ -44,6 +44,12 @@ def test_the_bias_table_keeps_the_paper_s_rows_apart(results):
     assert [list(line.get_ydata()) for line in recall.lines[1:]] == [pytest.approx([10, 40, 50])] * 3
 
 
+def test_no_edits_have_no_precision(results):
+    results.difftag_runs["test", "word", 1] = replace(RUN, grid=[[0.0, 0, 0, 10]])
+    table = report.difftag_bias(results)
+    assert table.frame.query("system == 'WORD'").precision.isna().all() and "nan" not in table.text()
+
+
 def test_a_group_with_no_gold_has_no_score(results):
     scores = report.difftag_frequency(results).frame.query("system == 'SMT'").set_index("group").f
     assert scores.dropna().to_dict() == pytest.approx({"articles": 100 * 1.25 / 3.25})

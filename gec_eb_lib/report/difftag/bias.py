@@ -1,5 +1,9 @@
 """The appendix's Table 1, as a table and as curves."""
 
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
 from matplotlib.figure import Figure
 
 from gec_eb_lib.report.canvas import add_legend, canvas, look
@@ -33,7 +37,8 @@ def difftag_bias(results: Results) -> Table:
             else f"Reported in {source['citation']}, on {source['table1']['dev']}"
         )
         heading += f": {row['system']}"
-        cells = {name: f"{row[q]:.{1 if is_ours else 2}f}" for q, name in QUANTITIES.items()}
+        cells = {"Edits": f"{row['edits']:,.0f}"} if is_ours else {}
+        cells |= {n: f"{row[q]:.{1 if is_ours else 2}f}".replace("nan", "-") for q, n in QUANTITIES.items()}
         panel = panels.setdefault(heading, Panel(heading, "Bias"))
         panel.put(f"{row['bias']:g}", "", cells | {"": "best" * row["best"]})
     notes = [
@@ -79,10 +84,17 @@ def _bias_rows(results: Results) -> list[Row]:
 
     for name, runs in first(runs_by_test(results)).items():
         points = zip(*(run.grid for run in runs.values()), strict=True)
-        add([row_of(results, name, p) | {"bias": p[0][0]} | mean_scores([s[1:] for s in p]) for p in points])
+        add([row_of(results, name, seeds) | _point(seeds) for seeds in points])
     if not rows:
         raise NothingToShow("this needs a system with diff tags: train one first, such as word+bi")
     reported = paper(PAPER)["table1"]
     facts = {"system": label_of(results, reported["system"]), "origin": "reported"}
     add([facts | dict(zip(("bias", *QUANTITIES), numbers, strict=True)) for numbers in reported["rows"]])
     return rows
+
+
+def _point(seeds: Sequence[list[float]]) -> Row:
+    """From each seed's [bias, tp, fp, fn]. M2's precision of 100% for no edits would look like caution."""
+    n_edits = fmean(tp + fp for _, tp, fp, _ in seeds)
+    row = {"bias": seeds[0][0], "edits": n_edits} | mean_scores([counts[1:] for counts in seeds])
+    return row if n_edits else row | {"precision": math.nan}

@@ -58,7 +58,8 @@ def difftag_systems(results: Results) -> Table:
         panels += [panel, differences]
     notes = [
         "Right: corrections that M2 accepts. Minutes: of training, and of SMT's tuning.",
-        f"Detection: F1 of changing a sentence at all; {EACH_REFERENCE}.",
+        f"Detection: F1 of changing a sentence at all; {EACH_REFERENCE}. "
+        "Where most sentences have errors, changing all of them scores high.",
         f"Biases and SMT's weights are tuned on {first(results.difftag_runs).dev_label or 'no dev set'}. "
         "SMT is this package's own, not Moses.",
         *seed_notes(rows),
