@@ -149,9 +149,12 @@ def _cached(profile: Profile, out: Path, works: Sequence[Work]) -> set[Work]:
                 return evaluation.outputs(space, evaluation.models_for(space, system, seed, test), corpus)
         return fine_tuning.candidates(space)
 
+    systems = [work.which[0] for work in works if work.kind == "difftag"]
+    second = DiffTagExperiment(profile, out, systems) if systems else None
+
     def is_cached(work: Work) -> bool:
-        if work.kind == "difftag":
-            return DiffTagExperiment(profile, out, work.which[0]).is_measured(*work.which)
+        if second and work.kind == "difftag":
+            return second.is_measured(*work.which)
         return artifact(work).is_whole()
 
     return set(filter(is_cached, works))

@@ -59,8 +59,9 @@ def _reproduce(args: argparse.Namespace) -> None:
     print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
 
+    results = Results.load(out / "results")
     for table in [table3] * bool(methods) + [difftag_systems] * bool(systems):
-        print(table(Results.load(out / "results")).text(shutil.get_terminal_size().columns or 80), end="\n\n")
+        print(table(results).text(shutil.get_terminal_size().columns or 80), end="\n\n")
     print(f"Tables and figures:  {out / 'figures'}")
     print(f"Executed notebooks:  {out / 'notebooks'}")
     print(f"Numbers:             {out / 'results'}")

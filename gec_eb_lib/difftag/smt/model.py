@@ -15,7 +15,7 @@ from gec_eb_lib.text.examples import Example, tokens
 FORMAT = 1
 TABLE_FILE = "phrases.json"
 LANGUAGE, OPERATIONS = "language", "operations"  # the two n-gram models, and their features
-# A feature with no space in its name is dense. These start as Moses's do, and the others at 0.
+# A feature with no space in its name is dense. Tuning starts from these, and from 0 for the others.
 FIRST_WEIGHTS = {LANGUAGE: 0.3, OPERATIONS: 0.1, "direct": 0.2, "inverse": 0.2}
 
 Features = dict[str, float]
