@@ -8,7 +8,14 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the slow checks")
 
 
+def pytest_configure(config):
+    if n_workers := getattr(config, "workerinput", {}).get("workercount"):
+        # Or each worker's torch would take every core, and they would wait for each other.
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // n_workers)))
+
+
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")  # the longest file starts first
     if not config.getoption("--all"):
         for item in items:
             if "slow" in item.keywords:

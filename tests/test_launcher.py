@@ -212,10 +212,9 @@ def test_a_failed_swap_keeps_the_environment_but_a_killed_one_does_not(machine):
 
 def test_test_checks_everything_and_passes_its_arguments_on(machine):
     pytest_call = f"pytest -c {machine.checkout}/pyproject.toml"
-    assert (
-        machine.run("test", "--all", "-k", "bin").out
-        == f"{pytest_call} {machine.checkout}/tests --all -k bin\n"
-    )
+    whole = machine.run("test", "--all", "-k", "bin").out
+    assert whole.startswith(f"{pytest_call} -n 2 ")
+    assert whole.endswith(f" {machine.checkout}/tests --all -k bin\n")
     assert all(map(machine.calls, ["ruff check .", "ruff format --check .", "-m mypy"]))
     assert machine.run("test", "test_a.py::test_b").out == f"{pytest_call} test_a.py::test_b\n"
     assert machine.run("test", FAIL="ruff check", code=1).out == ""
