@@ -61,7 +61,7 @@ def _size(profile: Profile, corpora: Sequence[str]) -> float:
 
 
 def _sentences(profile: Profile, stage: Stage) -> float:
-    return min(_size(profile, stage.corpora), stage.max_sentences or float("inf")) * (1 + stage.synthetic)
+    return min(_size(profile, stage.corpora), stage.max_sentences or float("inf")) * stage.pairs_per_sentence
 
 
 def _first_paper(profile: Profile, methods: Sequence[str], seeds: Sequence[int]) -> list[Step]:

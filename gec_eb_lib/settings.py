@@ -1,7 +1,9 @@
 """Every setting of an experiment, with its default and where the default comes from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from gec_eb_lib.errors import GecError
 
 Precision = Literal["auto", "bfloat16", "float32"]
 Size = Literal["tiny", "small", "base", "big"]
@@ -50,6 +52,18 @@ class Stage:
     clip_norm: float = bounded(1.0, 0)  # released; 0 turns it off
     dropout: float = bounded(0.0, 0, 0.99)
     label_smoothing: float = bounded(0.0, 0, 1)
+    synthetic_only: bool = False  # leaves the real pairs out
+    error_density: float = bounded(0.1, 0, 1)  # errors a token, in synthetic English
+
+    def __post_init__(self) -> None:
+        if self.synthetic_only and not self.synthetic:
+            raise GecError(
+                "a stage with `synthetic_only` would have no pairs; give it `synthetic` of 1 or more"
+            )
+
+    @property
+    def pairs_per_sentence(self) -> int:
+        return self.synthetic + (not self.synthetic_only)
 
 
 @dataclass(frozen=True)
@@ -60,6 +74,8 @@ class Augmentation:
     mask_pads: bool = True  # released; the paper does not say
     smooth_candidates: bool = True  # paper: one loss l for both terms of Eq. 5
     loss_scale: float = bounded(1.0, 0)  # paper
+    # A control: each candidate gives way to the target, with as many tokens changed at random.
+    random_noise: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,6 +125,16 @@ class Lstm:
     filter_width: int = bounded(6, 1)
     highway_layers: int = bounded(2, 0)
     word_length: int = bounded(35, 1)  # in bytes; the rest of a word is not seen
+    # The rest are ours, for small models. So many of a word's first numbers describe its usual neighbours.
+    neighbour_dimensions: int = bounded(0, 0)
+    # Under constraints: a copy gets the probability of all symbols but tags, and <unk> is never inserted.
+    pool_copies: bool = False
+    insert_unknown: bool = True
+
+    @property
+    def shape(self) -> "Lstm":
+        """Without what only training and search read."""
+        return replace(self, stages=(), biases=(), pool_copies=False, insert_unknown=True)
 
 
 @dataclass(frozen=True)

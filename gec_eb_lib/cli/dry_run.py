@@ -93,7 +93,7 @@ def _works(
     def size(stage: Stage) -> Size:
         sentences, tokens = map(sum, zip(Size(0, 0), *(sizes[name] for name in stage.corpora), strict=True))
         share = stage.max_sentences / sentences if 0 < stage.max_sentences < sentences else 1
-        return Size(sentences * share * (1 + stage.synthetic), tokens * share * (1 + stage.synthetic))
+        return Size(sentences * share * stage.pairs_per_sentence, tokens * share * stage.pairs_per_sentence)
 
     def training(stage: Stage, cost: float = 1.0) -> tuple[float, float]:
         updates = size(stage).tokens * stage.epochs / stage.batch_tokens

@@ -21,6 +21,9 @@ class Search:
     bias: float = 0.0  # added to each tag's log-probability, after the softmax
     constrained: bool = True
     margin: float = 0.0  # 0 keeps all beams
+    # The last two need constraints.
+    pool_copies: bool = False
+    never_inserted: tuple[int, ...] = ()
 
 
 def decode_tags(
@@ -49,9 +52,9 @@ class TagGuide:
         self.tags = self.copies.new_tensor(self.vocabulary.tags)
 
     def steer(self, log_probs: Tensor, sentences: Tensor, prefixes: Tensor) -> None:
-        log_probs[:, self.tags] += self.search.bias
         if self.search.constrained:
             self._constrain(log_probs, sentences, prefixes)
+        log_probs[:, self.tags] += self.search.bias
 
     def _constrain(self, log_probs: Tensor, sentences: Tensor, prefixes: Tensor) -> None:
         """Leaves only what `make_tags` could write next, and only if the source still fits after it."""
@@ -77,9 +80,14 @@ class TagGuide:
             dim=1,
         )
         symbols = torch.cat([self.tags.expand(len(following), -1), following[:, None]], dim=1)  # (R, 5)
-        kept = log_probs.gather(1, symbols).masked_fill(~allowed, -torch.inf)
+        kept = log_probs.gather(1, symbols)
+        if self.search.pool_copies:  # as in repair, where any plain symbol becomes the source's next
+            kept[:, 4] = log_probs.index_fill(1, self.tags, -torch.inf).logsumexp(1)
+        kept.masked_fill_(~allowed, -torch.inf)
 
         log_probs.masked_fill_(~(in_ins & (room >= 2))[:, None], -torch.inf)  # inside <ins>, any word
-        log_probs[:, [self.vocabulary.end, *self.vocabulary.opening]] = -torch.inf
+        log_probs[
+            :, [self.vocabulary.end, *self.vocabulary.opening, *self.search.never_inserted]
+        ] = -torch.inf
         log_probs.scatter_reduce_(1, symbols[:, 4:], kept[:, 4:], "amax")
         log_probs[:, self.tags] = kept[:, :4]

@@ -99,11 +99,11 @@ class Tagged(Plain):
         return super().data_key(stage) | {"targets": "diff tags"}
 
     def outputs(self, trained: Artifact, corpus: str, bias: float | None) -> Artifact:
-        return self.decoded(trained, corpus, bias, search=self._search(bias))
+        return self.decoded(trained, corpus, bias, search=self.search(bias))
 
     def tagged(self, trained: Artifact, examples: list[Example], bias: float | None, label: str) -> list[str]:
         model, sources = self.open(trained.folder), [example.source for example in self.as_read(examples)]
-        found = decode_tags(model, sources, self._search(bias), label)
+        found = decode_tags(model, sources, self.search(bias), label)
         return [
             repair_tags(self.filled(model, source, row[0][0]), example.source)
             for example, source, row in zip(examples, sources, found, strict=True)
@@ -113,5 +113,5 @@ class Tagged(Plain):
         """The output with the words that the model could not write."""
         return output
 
-    def _search(self, bias: float | None) -> Search:
+    def search(self, bias: float | None) -> Search:
         return Search(self.beam, bias or 0.0, self.settings.constrained, self.settings.margin)

@@ -82,7 +82,8 @@ class Workspace:
     def data_key(self, stage: Stage) -> dict[str, Any]:
         digests = [self.digest(name) for name in stage.corpora]
         key = {"corpora": digests, "max_sentences": stage.max_sentences, "synthetic": stage.synthetic}
-        key |= {"copy_words": stage.copy_words} if stage.copy_words else {}
+        for name in ("copy_words", "synthetic_only", "error_density"):
+            key |= {name: getattr(stage, name)} if getattr(stage, name) != getattr(Stage, name) else {}
         return key | ({"errors": "imitated"} if self._imitates(stage) else {})
 
     def artifact(
@@ -105,12 +106,14 @@ class Workspace:
         examples = copying_pairs(examples, stage.copy_words) if stage.copy_words else examples
         clean = [example for example in examples if example.target.strip()]
         targets, habits = [e.target for e in clean], learn_habits(examples) if self._imitates(stage) else None
-        return examples + [
+        return ([] if stage.synthetic_only else examples) + [
             replace(pair, domain=example.domain)
             for seed in range(stage.synthetic)
             for example, pair in zip(
                 clean,
-                synthetic_pairs(targets, seed) if habits is None else imitated_pairs(targets, habits, seed),
+                synthetic_pairs(targets, seed, stage.error_density)
+                if habits is None
+                else imitated_pairs(targets, habits, seed),
                 strict=True,
             )
         ]

@@ -1,7 +1,10 @@
+import re
 from itertools import product
 
 import pytest
+import torch
 
+from gec_eb_lib.difftag.lstm.symbols import UNK
 from gec_eb_lib.difftag.search import Search, decode_tags
 from gec_eb_lib.difftag.tags import TAGS, escape, repair_tags, undo_tags
 from gec_eb_lib.difftag.vocabulary import BorrowedTags
@@ -70,3 +73,27 @@ def test_more_bias_makes_more_tags(lstm):
 def test_without_constraints_a_model_may_write_anything(lstm):
     (found,) = decode_tags(lstm(), SOURCES[:1], Search(3, constrained=False), "")
     assert undo_tags(found[0][0]) != SOURCES[0]
+
+
+def test_pooled_copies_cost_only_what_the_tags_take(lstm):
+    model, source = lstm(), "he go to shop"
+    (found,) = decode_tags(model, [source], Search(3, bias=-9.0, pool_copies=True), "")
+    symbols = model.vocabulary
+    logits = model.decode(
+        model.encode([symbols.encode_source(source)]), model.decoder_inputs([[symbols.encode(source)]])
+    )
+    of_tags = logits.softmax(-1)[:, list(symbols.tags)].sum(1)
+    assert found[0] == (source, pytest.approx((1 - of_tags).log().sum().item(), abs=1e-4))
+
+
+def test_a_barred_symbol_is_never_inserted_but_still_copied(lstm):
+    model = lstm()
+    model.module.decoder.fc_out.bias.data[[0, UNK]] = torch.tensor([-99.0, 3.0])
+
+    def inserted(**options):
+        (found,) = decode_tags(model, ["he rides"], Search(8, bias=4.0, **options), "")
+        assert {undo_tags(text) for text, _ in found} == {"he rides"}
+        return {w for text, _ in found for span in re.findall("<ins>(.*?)</ins>", text) for w in span.split()}
+
+    assert "<unk>" in inserted()
+    assert (words := inserted(never_inserted=(UNK,))) and "<unk>" not in words

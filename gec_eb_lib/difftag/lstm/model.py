@@ -5,7 +5,7 @@ The pass equals fairseq's own.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -147,7 +147,7 @@ class LstmModel(Model):
         return encoded.weights(torch.stack([state.hiddens[-1] for state in states], dim=1))[0]
 
     def save(self, folder: Path) -> None:
-        shape = asdict(replace(self.settings, stages=(), biases=()))
+        shape = asdict(self.settings.shape)
         write_json(folder / SHAPE_FILE, FORMAT, {"settings": shape, "bidirectional": self.bidirectional})
         save_model(self.module, str(folder / WEIGHTS_FILE))
         self.vocabulary.save(folder)

@@ -12,6 +12,7 @@ from gec_eb_lib.settings import Lstm
 
 WORD_START, WORD_END, NO_WORD = 0xFD, 0xFE, 0xFF  # bytes that UTF-8 never uses
 N_ANCHORS = 32  # the commonest words, whose mean vector is the origin
+FIT_DRAWS, FIT_BATCH, FIT_RATE = 128, 256, 5e-3  # FIT_DRAWS: for each word, on average
 
 
 class SpeltEmbedding(nn.Module):
@@ -78,10 +79,43 @@ def build_network(symbols: Symbols, settings: Lstm, bidirectional: bool) -> Any:
     return network
 
 
+def start_from(network: Any, vectors: Tensor, settings: Lstm) -> None:
+    """Each symbol's first numbers become its row of `vectors`, unless that is all zeros."""
+    decoder = network.decoder
+    vectors = vectors.to(next(network.parameters()).device)
+    given = vectors.any(1).nonzero().squeeze(1)
+    for embedding in dict.fromkeys([network.encoder.embed_tokens, decoder.embed_tokens]):
+        with torch.no_grad():
+            wanted = embedding(given)
+            wanted[:, : vectors.shape[1]] = vectors[given] * wanted.std()
+        if isinstance(embedding, SpeltEmbedding):
+            _fit(embedding, given, wanted)
+        else:
+            embedding.weight.data[given] = wanted
+    if settings.shared_embeddings and isinstance(decoder.embed_tokens, SpeltEmbedding):
+        _start_tied(decoder, len(vectors), settings.embedding_scale)
+
+
+def _fit(embedding: SpeltEmbedding, ids: Tensor, wanted: Tensor) -> None:
+    """By least squares. Symbols come in order of frequency, and the first ones are drawn most often."""
+    optimiser = torch.optim.Adam(embedding.parameters(), FIT_RATE)
+    chances = torch.arange(1, len(ids) + 1, device=ids.device) ** -0.5
+    for _ in range(FIT_DRAWS * len(ids) // FIT_BATCH):
+        drawn = chances.multinomial(FIT_BATCH, replacement=True)
+        nn.functional.mse_loss(embedding(ids[drawn]), wanted[drawn]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+
 @torch.no_grad()
 def _start_tied(decoder: Any, n_symbols: int, scale: float) -> None:
     """To spell the whole vocabulary at each update would be slow, so CHARCNN's output only starts as it."""
-    vectors = torch.cat([decoder.embed_tokens(ids) for ids in torch.arange(n_symbols).split(1000)])
+    vectors = torch.cat(
+        [
+            decoder.embed_tokens(ids)
+            for ids in torch.arange(n_symbols, device=decoder.fc_out.weight.device).split(1000)
+        ]
+    )
     factor = scale / vectors.std() if scale else 1.0
     decoder.embed_tokens.spelling.projection.weight *= factor
     decoder.fc_out.weight.copy_(vectors * factor)

@@ -9,7 +9,11 @@ from typing import Any
 import torch
 
 from gec_eb_lib.difftag.lstm.model import LstmModel
-from gec_eb_lib.difftag.lstm.symbols import UNKNOWN, count_symbols
+from gec_eb_lib.difftag.lstm.neighbours import neighbour_vectors
+from gec_eb_lib.difftag.lstm.network import start_from
+from gec_eb_lib.difftag.lstm.symbols import UNK, UNKNOWN, count_symbols
+from gec_eb_lib.difftag.search import Search
+from gec_eb_lib.difftag.tags import apply_tags
 from gec_eb_lib.difftag.workspaces import Tagged
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import STREAM_WINDOW, base_stage
@@ -59,8 +63,13 @@ class LstmWorkspace(Tagged):
         attended = weights[:, -len(words) - 1 : -1].argmax(1).tolist()
         return " ".join(words[attended[t]] if word == UNKNOWN else word for t, word in enumerate(written))
 
+    def search(self, bias: float | None) -> Search:
+        own = self.system.lstm(self.profile)
+        barred = () if own.insert_unknown else (UNK,)
+        return replace(super().search(bias), pool_copies=own.pool_copies, never_inserted=barred)
+
     def _initial(self, seed: int) -> Artifact:
-        shape = replace(self.system.lstm(self.profile), stages=(), biases=())
+        shape = self.system.lstm(self.profile).shape
         # The vocabulary is that of the real pairs: a synthetic misspelling is no word.
         stages = list(
             dict.fromkeys(
@@ -75,7 +84,11 @@ class LstmWorkspace(Tagged):
             domains = self._domains(examples) if has_domains else []
             symbols = count_symbols(examples, self.system.kind, shape.vocabulary_size, domains)
             torch.manual_seed(seed)
-            LstmModel(symbols, shape, self.system.has("bi"), self.hardware).save(folder)
+            model = LstmModel(symbols, shape, self.system.has("bi"), self.hardware)
+            if size := min(shape.neighbour_dimensions, shape.embedding):
+                targets = (symbols.encode(apply_tags(e.target)) for e in examples)
+                start_from(model.module, neighbour_vectors(targets, symbols.size, size), shape)
+            model.save(folder)
 
         key: dict[str, Any] = {
             "system": self.system.name,
