@@ -80,12 +80,12 @@ class DiffTagExperiment:
     def tune(self, system: str, seed: int = 1) -> dict[float, Score]:
         """The dev set's M2 score at each bias; nothing for a system without tags."""
         grid = measuring.grid(*self._trained(system, seed))
-        return {bias: measuring.score_of(artifact) for bias, artifact in grid.items()}
+        return {bias: evaluation.score_of(artifact) for bias, artifact in grid.items()}
 
     def measure(self, system: str, seed: int = 1) -> dict[str, Score]:
         """Makes all that the results hold of one run; M2 scores by test set, at the dev set's best bias."""
         space, trained = self._trained(system, seed)
-        return {t: measuring.score_of(measuring.measured(space, trained, t)) for t in self.profile.tests}
+        return {t: evaluation.score_of(measuring.measured(space, trained, t)) for t in self.profile.tests}
 
     def is_measured(self, system: str, seed: int = 1) -> bool:
         """Changes nothing."""
@@ -95,7 +95,8 @@ class DiffTagExperiment:
     def outputs(self, test: str, system: str, seed: int = 1) -> list[str]:
         """At the best bias, without tags, in the test set's own tokenisation."""
         space, trained = self._trained(system, seed)
-        return measuring.corrected(space, trained, test, measuring.best_bias(space, trained))
+        decoded = space.outputs(trained, test, measuring.best_bias(space, trained))
+        return evaluation.corrected(space, decoded, test)
 
     def tagged(
         self, sentences: Sequence[str], system: str, seed: int = 1, bias: float | None = None

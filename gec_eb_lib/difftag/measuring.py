@@ -9,18 +9,13 @@ from gec_eb_lib.difftag.systems import corpora_of
 from gec_eb_lib.difftag.workspaces import Plain
 from gec_eb_lib.experiment import evaluation, record
 from gec_eb_lib.experiment.cache import CONTENT, Artifact, read_content, write_content
+from gec_eb_lib.experiment.evaluation import score_of
 from gec_eb_lib.results import DiffTagRun
-from gec_eb_lib.scoring import Score
 from gec_eb_lib.settings import Stage
 
 
 def scored(space: Plain, trained: Artifact, corpus: str, bias: float | None, metric: str = "m2") -> Artifact:
     return evaluation.score_outputs(space, space.outputs(trained, corpus, bias), corpus, metric)
-
-
-def score_of(artifact: Artifact) -> Score:
-    artifact.ensure()
-    return evaluation.read_score(artifact)
 
 
 def grid(space: Plain, trained: Artifact) -> dict[float, Artifact]:
@@ -34,12 +29,6 @@ def best_bias(space: Plain, trained: Artifact) -> float | None:
     """The lowest of those that score best."""
     values = {bias: score_of(artifact).value for bias, artifact in grid(space, trained).items()}
     return max(values, key=values.__getitem__, default=None)
-
-
-def corrected(space: Plain, trained: Artifact, corpus: str, bias: float | None) -> list[str]:
-    decoded = space.outputs(trained, corpus, bias)
-    decoded.ensure()
-    return evaluation.retokenised_outputs(space, decoded, corpus)
 
 
 def frequencies(space: Plain) -> Artifact:
@@ -60,7 +49,7 @@ def measured(space: Plain, trained: Artifact, test: str) -> Artifact:
 
     def make(folder: Path) -> None:
         bias, gold = best_bias(space, trained), space.corpus(test)
-        outputs = corrected(space, trained, test, bias)
+        outputs = evaluation.corrected(space, space.outputs(trained, test, bias), test)
         seen = {(old, new): n for old, new, n in read_content(counted.folder)["counts"]}
         summaries = {tried: score_of(artifact).summary() for tried, artifact in on_dev.items()}
         run = DiffTagRun(

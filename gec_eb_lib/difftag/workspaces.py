@@ -67,7 +67,7 @@ class Plain(Workspace):
         def make(folder: Path) -> None:
             label = f"decoding {corpus}" + ("" if bias is None else f", bias {bias:g}")
             found = self.tagged(trained, self.corpus(corpus), bias, label)
-            write_content(folder, hypotheses=[[(apply_tags(text), 0.0)] for text in found], tagged=found)
+            write_content(folder, hypotheses=[[(apply_tags(text), 0.0)] for text in found])
 
         return self.artifact("tagged", 1, make, [trained], collective=True, test=self.digest(corpus), **key)
 

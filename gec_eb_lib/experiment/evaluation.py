@@ -56,6 +56,12 @@ def retokenised_outputs(space: Workspace, decoded: Artifact, corpus: str) -> lis
     return [row[0][0] for row in n_best(space, decoded, corpus, 1)]
 
 
+def corrected(space: Workspace, decoded: Artifact, corpus: str) -> list[str]:
+    """The same, decoded if need be. As with `score_of`, every process must call it."""
+    decoded.ensure()
+    return retokenised_outputs(space, decoded, corpus)
+
+
 def score(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
     return score_outputs(space, outputs(space, models, corpus), corpus)
 
@@ -75,6 +81,12 @@ def score_outputs(space: Workspace, decoded: Artifact, corpus: str, metric: str 
 
 def read_score(scored: Artifact) -> scoring.Score:
     return scoring.Score.load(scored.folder / SCORE_FILE)
+
+
+def score_of(scored: Artifact) -> scoring.Score:
+    """Scores it if need be."""
+    scored.ensure()
+    return read_score(scored)
 
 
 def sweep(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:

@@ -83,13 +83,10 @@ class Experiment:
     def outputs(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> list[str]:
         """In the test set's own tokenisation. Here and below, a system may be "NAME-ensemble"."""
         decoded = evaluation.outputs(self._space, self._models(system, seed, test), test)
-        decoded.ensure()
-        return evaluation.retokenised_outputs(self._space, decoded, test)
+        return evaluation.corrected(self._space, decoded, test)
 
     def score(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Score:
-        scored = evaluation.score(self._space, self._models(system, seed, test), test)
-        scored.ensure()
-        return evaluation.read_score(scored)
+        return evaluation.score_of(evaluation.score(self._space, self._models(system, seed, test), test))
 
     def submission(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Path:
         """Writes the file to upload for a blind test set, into `out`/submissions."""
