@@ -174,6 +174,18 @@ def test_every_run_stores_what_the_controls_need(run):
     assert set(results.runs) == {key[1:] for key in results.dev_sweeps} == set(SYSTEMS.values())
 
 
+def test_the_controls_notebook_needs_no_more_work_than_that(runs):
+    before = made(runs / "smoke")
+    done, _ = alone("controls", runs)
+    assert done.returncode == 0, done.stderr
+    assert made(runs / "smoke") == before
+    controls, table3 = (measured(runs / "smoke", name) for name in ("controls", "table3"))
+    assert list(controls.f) == list(table3.f) and controls.best_f.notna().all()
+    assert all(
+        (runs / "smoke/figures" / f"{n}.pdf").is_file() for n in ("precision_recall", "exposure_by_distance")
+    )
+
+
 def test_examples_stay_in_the_run_folder(run):
     assert "dm recovers" in shown(run.out / "notebooks" / "11_examples.ipynb", "counts")
     assert [path.parent for path in run.out.rglob("examples.*")] == [run.out]

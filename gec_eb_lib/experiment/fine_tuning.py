@@ -25,6 +25,7 @@ from gec_eb_lib.methods import METHODS, MethodEntry
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.methods.own import OwnMethod, find_method
+from gec_eb_lib.methods.random_noise import with_random_noise
 from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
 from gec_eb_lib.models.batches import Pair, by_length
 from gec_eb_lib.models.model import Model
@@ -107,6 +108,8 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     fitted = (
         fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
     )
+    if entry.needs_weights and profile.augmentation.random_noise:
+        raise GecError(f"{system} weighs the model's own candidates, so it cannot have `random_noise`")
     weights = candidate_weights(space, profile, fitted) if fitted and entry.needs_weights else None
 
     def make(folder: Path) -> None:
@@ -116,6 +119,8 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
         if weights:
             rows = zip(pairs, read_content(weights.folder)["weights"], strict=True)
             pairs = [replace(pair, weights=tuple(row)) for pair, row in rows]
+        if profile.augmentation.random_noise:
+            pairs = with_random_noise(pairs, model.vocabulary, seed)
         batches = epochs_of(pairs, stage, seed)
         dev_examples = space.as_read(space.corpus(dev)) if entry.needs_dev else []
         held_out = short_enough(to_pairs(model, dev_examples), model, stage) if dev_examples else []

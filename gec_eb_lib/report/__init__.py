@@ -4,6 +4,8 @@ from gec_eb_lib.report.analyses import table5, table7
 from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
 from gec_eb_lib.report.claim_list import claims
+from gec_eb_lib.report.control.figures import exposure_by_distance, precision_recall
+from gec_eb_lib.report.control.table import controls
 from gec_eb_lib.report.curves import figure2, learning_curves
 from gec_eb_lib.report.difftag.bias import difftag_bias, difftag_bias_curve
 from gec_eb_lib.report.difftag.frequency import difftag_frequency
@@ -20,13 +22,16 @@ __all__ = [
     "NothingToShow",
     "Table",
     "claims",
+    "controls",
     "difftag_bias",
     "difftag_bias_curve",
     "difftag_frequency",
     "difftag_systems",
+    "exposure_by_distance",
     "figure2",
     "figure3",
     "learning_curves",
+    "precision_recall",
     "provenance",
     "save_figure",
     "side_by_side",

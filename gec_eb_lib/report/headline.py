@@ -88,9 +88,9 @@ def interval_text(row: Row, column: str) -> str:
     return f"[{signed(row[f'{column}_low'])}, {signed(row[f'{column}_high'])}]"
 
 
-def seed_notes(rows: Sequence[Row]) -> list[str]:
+def seed_notes(rows: Sequence[Row], spread: bool = True) -> list[str]:
     seeds = {row["seeds"] for row in rows if row["system"] != system_label("base")}
-    several = "Measured scores are means over seeds, ± their standard deviation."
+    several = "Measured scores are means over seeds" + (", ± their standard deviation." if spread else ".")
     one = "With one seed, intervals and p allow for the choice of test sentences only."
     return [several] * bool(seeds - {1}) + [one] * (1 in seeds)
 

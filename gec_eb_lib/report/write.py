@@ -14,6 +14,8 @@ from gec_eb_lib.report.analyses import table5, table7
 from gec_eb_lib.report.buckets import figure3
 from gec_eb_lib.report.canvas import save_figure
 from gec_eb_lib.report.claim_list import claims
+from gec_eb_lib.report.control.figures import exposure_by_distance, precision_recall
+from gec_eb_lib.report.control.table import controls
 from gec_eb_lib.report.curves import figure2, learning_curves
 from gec_eb_lib.report.difftag.bias import difftag_bias, difftag_bias_curve
 from gec_eb_lib.report.difftag.frequency import difftag_frequency
@@ -41,6 +43,9 @@ PARTS: Parts = {
     "figure2": figure2,
     "figure3": figure3,
     "learning_curves": lambda r: learning_curves(r.histories, provenance(r), r.labels),
+    "controls": controls,
+    "precision_recall": precision_recall,
+    "exposure_by_distance": exposure_by_distance,
 }
 DIFFTAG_PARTS: Parts = {
     "difftag_systems": difftag_systems,

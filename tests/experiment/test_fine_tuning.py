@@ -160,3 +160,16 @@ def test_two_processes_train_each_baseline_as_one_does(space_with, tmp_path):
         assert any(row["changed"] for row in alone["updates"]), system
         assert shared["updates"] == [pytest.approx(row, abs=1e-3) for row in alone["updates"]]
         assert shared.get("sentences") == alone.get("sentences")
+
+
+def test_the_controls_change_what_they_say_and_no_more(space_with):
+    noise = '[systems.noise]\nmethod = "da"\naugmentation.random_noise = true\n'
+    space = space_with(noise + '[systems.uniform]\nmethod = "dm"\nreweighting.scorer_steps = 0\n')
+    da, noisy, uniform = (
+        trained_model(space, name, 1).content()["logs"] for name in ("da", "noise", "uniform")
+    )
+    for column, is_same in (("tokens", True), ("changed", True), ("loss", False)):
+        assert ([r[column] for r in da["updates"]] == [r[column] for r in noisy["updates"]]) == is_same
+    assert {p for row in uniform["scorer"] for p in row["probabilities"]} == {1 / 3}
+    with pytest.raises(GecError, match="cannot have `random_noise`"):
+        key(space_with("augmentation.random_noise = true"), "re-dp")

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from gec_eb_lib.results import Density, History, Results, TestSet, WinRatio
+from gec_eb_lib.results import Density, Exposure, History, Results, TestSet, WinRatio
 from gec_eb_lib.scoring import Score, Signature
+from gec_eb_lib.scoring.thresholds import Sweep
 
 TESTS = [
     ("conll14", "CoNLL-2014", "m2"),
@@ -91,6 +92,11 @@ def full():
     """The whole paper: all methods and test sets, three seeds and an ensemble."""
     results = made_up((1, 2, 3), 60, METHODS, TESTS)
     results.scores["conll14", "dm-ensemble", 0] = results.scores["conll14", "dm", 1]
+    for key in [key for key in results.scores if key[0] == "conll14" and key[1] in ("ce", "dm")]:
+        results.sweeps[key] = Sweep([0.5], [[[0, [0, 0, 1]]]])
+        results.exposure[key] = Exposure(
+            [[sentence, sentence % 9, sentence % 2, 1] for sentence in range(30)]
+        )
     results.density["rn-sent"] = Density(50, 40, 300)
     return results
 

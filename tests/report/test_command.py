@@ -26,20 +26,20 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
         [sys.executable, "-c", REPORT_WITHOUT_TORCH, *arguments], capture_output=True, text=True
     )
     assert done.returncode == 0 and "skipped" not in done.stderr, done.stderr
-    names = ("table3", "claims", "table13", "table2", "table5", "table7", "table8")
+    names = ("table3", "claims", "table13", "table2", "table5", "table7", "table8", "controls")
     tables = [f"{name}.{suffix}" for name in names for suffix in ("csv", "md", "tex")]
-    names = ("figure2", "figure3", "learning_curves")
+    names = ("figure2", "figure3", "learning_curves", "precision_recall", "exposure_by_distance")
     figures = [f"{name}.{suffix}" for name in names for suffix in ("pdf", "png", "svg")] + ["report.html"]
     heading, *paths = done.stdout.splitlines()
     assert heading == f"Profile: made-up. {full.notice}"
-    assert paths == [str(tmp_path / "paper/figures" / name) for name in tables + figures]
+    assert sorted(paths) == sorted(str(tmp_path / "paper/figures" / name) for name in tables + figures)
     assert {path.name for path in (tmp_path / "paper/figures").iterdir()} == {*tables, *figures}
 
     page = BeautifulSoup((tmp_path / "paper/figures/report.html").read_bytes(), "html.parser")
-    assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * 3
+    assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * 5
     assert not page("script") and all(tag["href"].startswith(("#", "data:")) for tag in page(href=True))
     assert [link["href"][1:] for link in page.nav("a")] == [section["id"] for section in page("section")]
-    assert len(page("section")) == 10 and "DM ensemble" in page.text
+    assert len(page("section")) == 13 and "DM ensemble" in page.text
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
