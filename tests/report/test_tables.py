@@ -9,6 +9,7 @@ import pytest
 from gec_eb_lib.report import (
     NothingToShow,
     claims,
+    controls,
     side_by_side,
     table2,
     table3,
@@ -263,7 +264,7 @@ def test_latex_compiles_and_fits_the_page(
     tables = [replace(table3(named), name="named"), replace(awkward, name="awkward")]
     if not packages:  # the widths are for a font like LaTeX's own
         tables += [
-            *(make(full) for make in TABLES),
+            *(make(full) for make in (*TABLES, controls)),
             side_by_side(dict.fromkeys(("a", "b", "c", "d", "e"), full)),
         ]
     inputs = "".join(rf"\input{{{table.save(tmp_path)[-1].name}}}\clearpage" for table in tables)
