@@ -117,4 +117,7 @@ def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
         "skipped figure2 (its files there are of earlier results)",
         "skipped figure3",
         "skipped learning_curves",
+        "skipped controls",
+        "skipped precision_recall",
+        "skipped exposure_by_distance",
     ]
