@@ -25,6 +25,9 @@ class Curves:
         seeds = range(len(places))
         return {name: _estimate(values[seeds, places]) for name, values in vars(self).items()}
 
+    def with_every_edit(self) -> dict[str, Estimate]:
+        return self.at([0] * len(self.value))
+
     def recall_at(self, level: np.ndarray) -> Estimate:
         """Where the precision first reaches the (1 + R,) `level`, between two thresholds; 0 if never."""
         reached = self.precision >= level

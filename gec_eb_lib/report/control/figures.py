@@ -55,7 +55,7 @@ def exposure_by_distance(results: Results, systems: Sequence[str] | None = None)
     if not test:
         raise NothingToShow("These results hold no counts of the edits after a first mistake.")
     shown = drawn(seeds_by_system(results.exposure, test), systems)
-    counted = shares_made(results, test, list(DISTANCES.values()))
+    counted = shares_made(results, test, shown, list(DISTANCES.values()))
     found = {system: [counted.get((system, span)) for span in DISTANCES.values()] for system in shown}
     note = (
         f"Measured on {label_of_test(results, test)}: the gold edits after an output's first mistake. Above, "
@@ -68,9 +68,9 @@ def exposure_by_distance(results: Results, systems: Sequence[str] | None = None)
         for index, system in enumerate(shown):
             style, shift = system_look(system, shown), (index - (len(shown) - 1) / 2) * 0.4 / len(shown)
             points = [
-                (place + shift, own.value, (gold - own).value, *(gold - own).interval())
+                (place + shift, shares.own.value, shares.gap.value, *shares.gap.interval())
                 for place, shares in enumerate(found[system])
-                for _, own, gold in filter(None, [shares])
+                if shares
             ]
             places, *fractions = np.reshape(points, (-1, 5)).T
             made, gaps, lows, highs = 100 * np.array(fractions)

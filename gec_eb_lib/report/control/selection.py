@@ -24,9 +24,9 @@ def seeds_by_system(part: Mapping[tuple[str, str, int], object], test: str) -> d
 
 def swept_tests(results: Results) -> list[str]:
     """GLEU has no precision, and so no curve."""
-    swept = {key[0] for key in results.sweeps if results.scores[key].metric != "gleu"}
+    counted = {key[0] for key in results.sweeps if results.scores[key].metric != "gleu"}
     if tests := [
-        test for test in main_tests(results) if test in swept and seeds_by_system(results.sweeps, test)
+        test for test in main_tests(results) if test in counted and seeds_by_system(results.sweeps, test)
     ]:
         return tests
     raise NothingToShow("These results hold no edit confidences on an M2 or ERRANT test set.")
@@ -55,13 +55,20 @@ class Made(NamedTuple):
     own: Estimate  # after the model's own prefix
     gold: Estimate
 
+    @property
+    def gap(self) -> Estimate:
+        return self.gold - self.own
+
 
 def shares_made(
-    results: Results, test: str, spans: Sequence[range] = (ANY_DISTANCE,)
+    results: Results, test: str, systems: Collection[str], spans: Sequence[range] = (ANY_DISTANCE,)
 ) -> dict[tuple[str, range], Made]:
     """By system and span of distances, where every run has such edits."""
     sides, n_edits = [], {}
-    for (system, seeds), span in product(seeds_by_system(results.exposure, test).items(), spans):
+    wanted = {
+        name: seeds for name, seeds in seeds_by_system(results.exposure, test).items() if name in systems
+    }
+    for (system, seeds), span in product(wanted.items(), spans):
         runs = [[row for row in results.exposure[test, system, s].edits if row[1] in span] for s in seeds]
         if all(runs):
             like = results.scores[test, system, seeds[0]]

@@ -45,14 +45,14 @@ def _rows(results: Results, test: str) -> list[Row]:
     seeds = seeds_by_system(results.sweeps, test)
     found = curves({name: [swept(results, test, name, seed) for seed in seeds[name]] for name in seeds})
     places = {name: _best_places(results, test, name, seeds[name]) for name in seeds}
-    rows, made = [], shares_made(results, test)
+    rows, made = [], shares_made(results, test, seeds)
     for system, own in found.items():
         row: Row = {"system": system_label(system, results.labels), "test_set": test, "origin": "measured"}
         row |= {
             "seeds": len(seeds[system]),
             "measure": measure_name(results.scores[test, system, seeds[system][0]]),
         }
-        row |= _scores("", own.at([0] * row["seeds"])) | _minutes(results, system)
+        row |= _scores("", own.with_every_edit()) | _minutes(results, system)
         if places[system]:
             chosen = zip(seeds[system], places[system], strict=True)
             row["best_thresholds"] = " ".join(
@@ -84,7 +84,7 @@ def _minutes(results: Results, system: str) -> Row:
 
 
 def _against(own: Curves, ce: Curves, own_places: list[int], ce_places: list[int]) -> Row:
-    row = difference("vs_ce", *(each.at([0] * len(each.value))["value"] for each in (own, ce)))
+    row = difference("vs_ce", own.with_every_edit()["value"], ce.with_every_edit()["value"])
     if own_places and ce_places:
         row |= difference("best_vs_ce", own.at(own_places)["value"], ce.at(ce_places)["value"])
     level, recall, of_ce = at_equal_precision(own, ce)
@@ -97,9 +97,8 @@ def _against(own: Curves, ce: Curves, own_places: list[int], ce_places: list[int
 def _exposure(made: Made | None) -> Row:
     if not made:
         return {}
-    gap = made.gold - made.own
-    shares = {"own_prefix": made.own.value, "gold_prefix": made.gold.value, "gap": gap.value}
-    shares |= dict(zip(("gap_low", "gap_high"), gap.interval(), strict=True))
+    shares = {"own_prefix": made.own.value, "gold_prefix": made.gold.value, "gap": made.gap.value}
+    shares |= dict(zip(("gap_low", "gap_high"), made.gap.interval(), strict=True))
     return {"later_edits": made.n_edits} | {name: 100 * share for name, share in shares.items()}
 
 
