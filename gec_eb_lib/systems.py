@@ -58,6 +58,8 @@ def resolve_system(profile: "Profile", system: str) -> tuple[str, "Profile"]:
     profile = _overridden(profile, own.overrides)
     if system.endswith(RELEASED):
         profile = _overridden(profile, _released())
+    if entry.needs_weights and profile.augmentation.random_noise:
+        raise GecError(f"{system} weighs the model's own candidates, so it cannot have `random_noise`")
     if "alignment" in own.overrides.get("augmentation", {}) and profile.augmentation.alignment == "errant":
         require_spacy_model()
     return own.method.removesuffix(RELEASED), profile

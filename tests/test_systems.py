@@ -50,6 +50,13 @@ def test_the_released_preset_comes_before_or_after_a_systems_own_keys(profile_wi
     assert (first.augmentation.loss_scale, last.augmentation.loss_scale) == (2, 0.5)
 
 
+def test_re_dp_with_random_noise_is_refused_before_any_training(profile_with):
+    profile = profile_with("augmentation.random_noise = true")
+    assert profile.for_system("da")[1].augmentation.random_noise
+    with pytest.raises(GecError, match="cannot have `random_noise`"):
+        profile.for_system("re-dp")
+
+
 def test_a_class_says_what_it_needs(profile_with, tmp_path):
     profile = profile_with('[systems.x]\nmethod = "mine.py:Mine"\nneeds = ["dev"]')
     entry = method_entry(profile, "x")

@@ -108,8 +108,6 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     fitted = (
         fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
     )
-    if entry.needs_weights and profile.augmentation.random_noise:
-        raise GecError(f"{system} weighs the model's own candidates, so it cannot have `random_noise`")
     weights = candidate_weights(space, profile, fitted) if fitted and entry.needs_weights else None
 
     def make(folder: Path) -> None:

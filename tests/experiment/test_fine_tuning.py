@@ -171,5 +171,3 @@ def test_the_controls_change_what_they_say_and_no_more(space_with):
     for column, is_same in (("tokens", True), ("changed", True), ("loss", False)):
         assert ([r[column] for r in da["updates"]] == [r[column] for r in noisy["updates"]]) == is_same
     assert {p for row in uniform["scorer"] for p in row["probabilities"]} == {1 / 3}
-    with pytest.raises(GecError, match="cannot have `random_noise`"):
-        key(space_with("augmentation.random_noise = true"), "re-dp")
