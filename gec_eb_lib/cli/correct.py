@@ -36,6 +36,13 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     forms.add_argument("--json", action="store_true", help="write text and edits as JSON, an object a line")
     parser.add_argument("--beam", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument(
+        "--threshold",
+        type=float,
+        default=0.0,
+        metavar="P",
+        help="make only the edits with at least this confidence, from 0 to 1 (default: every edit)",
+    )
+    parser.add_argument(
         "--tokenisation",
         default="",
         metavar="STYLE",
@@ -74,6 +81,7 @@ def _correct(args: argparse.Namespace) -> None:
         tokenisation=args.tokenisation,
         tokenised=args.tokenised,
         split=not args.no_split,
+        threshold=args.threshold,
     )
     for found in corrector.located:
         if found.description != found.name:

@@ -11,6 +11,7 @@ from gec_eb_lib.correcting.locating import locate
 from gec_eb_lib.correcting.prose import Line, cut_line, looks_tokenised, sentence_spans, split_lines
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
+from gec_eb_lib.scoring.thresholds import with_confident_edits
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import tokens
 from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
@@ -35,18 +36,24 @@ class Corrector:
         tokenisation: str = "",
         tokenised: bool | None = None,
         split: bool = True,
+        threshold: float = 0.0,
     ) -> None:
         """`model` is a run folder, a model's folder or a hub name. Several models or seeds are an ensemble.
 
         `tokenisation` is the style that the model reads, and `tokenised` says whether the input is in tokens
-        already; both are found out by default. Without `split`, a line is always one sentence.
+        already; both are found out by default. Without `split`, a line is always one sentence. Edits
+        with a confidence below `threshold` are not made.
         """
         if beam < 1:
             raise GecError(f"the beam must be 1 or more, not {beam}")
+        if not 0 <= threshold <= 1:
+            raise GecError(f"the threshold must be from 0 to 1, such as 0.6, not {threshold:g}")
+        if threshold and beam == 1:
+            raise GecError("a threshold needs a beam of 2 or more, since confidence comes from rival outputs")
         if tokenisation and tokenisation not in STYLES:
             raise GecError(unknown("tokenisation", tokenisation, STYLES))
         self.located = locate([model] if isinstance(model, str | Path) else model, method, seed)
-        self.beam, self.tokenised, self.split = beam, tokenised, split
+        self.beam, self.tokenised, self.split, self.threshold = beam, tokenised, split, threshold
         self.style = tokenisation or self.located[0].tokenisation
 
         from gec_eb_lib.hardware import choose_hardware
@@ -79,17 +86,14 @@ class Corrector:
         return [" ".join(words[start:end]) for start, end in spans]
 
     def _outputs(self, sources: Sequence[Sequence[str]]) -> dict[str, str]:
-        from gec_eb_lib.models.decoding import decode
-
         vocabulary, limit = self.models[0].vocabulary, min(model.max_length for model in self.models)
         outputs = {sentence: sentence for row in sources for sentence in row}
         # Input that came in tokens may be cut in another style than the model's.
         read = {source: tokenise(source, self.style) for source in outputs if any(map(str.isalpha, source))}
         too_long = {source for source, text in read.items() if len(vocabulary.encode(text)) >= limit}
         wanted, broken = [source for source in read if source not in too_long], set()
-        found = decode(self.models, [read[s] for s in wanted], self.beam, best_only=True, label="correcting")
-        for source, hypotheses in zip(wanted, found, strict=True):
-            output = guarding.without_model_symbols(hypotheses[0][0], read[source])
+        for source, output in zip(wanted, self._decoded([read[s] for s in wanted]), strict=True):
+            output = guarding.without_model_symbols(output, read[source])
             output = retokenise(output, source, self.style)
             output = guarding.with_verbatim_kept(source, output, vocabulary.can_spell)
             if guarding.is_whole(source, output):
@@ -99,6 +103,17 @@ class Corrector:
         _warn_of_copies(sources, too_long, f"has {limit} subwords or more, which the model cannot read")
         _warn_of_copies(sources, broken, "came out of the model cut short or far too long")
         return outputs
+
+    def _decoded(self, sources: Sequence[str]) -> list[str]:
+        from gec_eb_lib.models.decoding import decode, decode_with_rivals
+
+        if not self.threshold:
+            return [row[0][0] for row in decode(self.models, sources, self.beam, True, "correcting")]
+        found = decode_with_rivals(self.models, sources, self.beam, "correcting")
+        return [
+            with_confident_edits(s, [(retokenise(t, s, self.style), p) for t, p in row], self.threshold)
+            for s, row in zip(sources, found, strict=True)
+        ]
 
 
 def _warn_of_copies(sources: Sequence[Sequence[str]], copied: set[str], reason: str) -> None:

@@ -11,7 +11,7 @@ from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import replacing
-from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode
+from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode_with_rivals
 from gec_eb_lib.runs import ENSEMBLE
 from gec_eb_lib.scoring import thresholds
 from gec_eb_lib.scoring.scorer import scorer_versions
@@ -36,10 +36,9 @@ def outputs(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifa
 
     def make(folder: Path) -> None:
         members = [open_model(space, trained) for trained in models]
-        sources, encode = [example.source for example in space.corpus(corpus)], members[0].vocabulary.encode
-        found = decode(members, sources, space.profile.beam, True, f"decoding {corpus}", RIVALS_MARGIN)
-        # The search ranks by the mean over subwords, but a share of the probability needs their sum.
-        write_content(folder, hypotheses=[[(t, mean * len(encode(t))) for t, mean in row] for row in found])
+        sources = [example.source for example in space.corpus(corpus)]
+        found = decode_with_rivals(members, sources, space.profile.beam, f"decoding {corpus}")
+        write_content(folder, hypotheses=found)
 
     search = {"beam": space.profile.beam, "margin": RIVALS_MARGIN}
     return space.artifact("outputs", 2, make, models, collective=True, test=space.digest(corpus), **search)

@@ -60,6 +60,15 @@ def decode(
     return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]
 
 
+def decode_with_rivals(
+    members: Sequence[Model], sentences: Sequence[str], beam: int, label: str
+) -> list[list[tuple[str, float]]]:
+    """Each sentence's best output and then its close rivals, with their total log-probabilities."""
+    found, encode = decode(members, sentences, beam, True, label, RIVALS_MARGIN), members[0].vocabulary.encode
+    # The search ranks by the mean over subwords, but a share of the probability needs their sum.
+    return [[(text, mean * len(encode(text))) for text, mean in row] for row in found]
+
+
 def _symbols(model: Model) -> tuple[object, ...]:
     vocabulary = model.vocabulary
     return vocabulary.start, vocabulary.end, vocabulary.pieces(range(model.n_symbols))

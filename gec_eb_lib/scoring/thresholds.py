@@ -47,6 +47,11 @@ def edit_confidences(source: str, n_best: NBest) -> dict[Edit, float]:
     return {edit: sum(w for edits, w in weighted if edit in edits) / whole for edit in weighted[0][0]}
 
 
+def with_confident_edits(source: str, n_best: NBest, threshold: float) -> str:
+    confidences = edit_confidences(source, n_best)
+    return apply_edits(source, [edit for edit, confidence in confidences.items() if confidence >= threshold])
+
+
 def sweep(unthresholded: Score, n_bests: Sequence[NBest], gold: Sequence[Example]) -> Sweep:
     """`unthresholded` scores the first outputs. All outputs must be in the gold's tokenisation already."""
     steps = []  # (threshold, sentence, its output), wherever a threshold takes away another edit

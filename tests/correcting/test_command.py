@@ -1,5 +1,6 @@
 import io
 import json
+import math
 import subprocess
 import sys
 
@@ -42,6 +43,33 @@ def run(taught, tmp_path, capsysbinary):
 )
 def test_only_the_errors_change(run, text, expected):
     assert run(text) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("threshold", "expected"),
+    [("0.5", "However, it rains."), ("0.6", "However it rains."), ("0.9", "However it rain.")],
+)
+def test_a_threshold_drops_the_edits_that_rivals_do_not_share(run, monkeypatch, threshold, expected):
+    # The comma has 0.55 of the probability, and the verb 0.85.
+    rivals = {"However , it rains .": 0.55, "However it rains .": 0.3, "However it rain .": 0.15}
+    n_best = [(text, math.log(share)) for text, share in rivals.items()]
+    monkeypatch.setattr("gec_eb_lib.models.decoding.decode_with_rivals", lambda *_: [n_best])
+    assert run("However it rain.", "--threshold", threshold) == (expected, "")
+
+
+def test_a_model_s_sure_edits_pass_a_threshold(run):
+    assert run("She go home.\n\nI don’t know, sorry.", "--threshold", "0.7") == (
+        "She goes home.\n\nI don’t know, sorry.",
+        "",
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["60"], "from 0 to 1"), (["nan"], "from 0 to 1"), (["0.5", "--beam", "1"], "a beam of 2 or more")],
+)
+def test_a_threshold_that_cannot_work_is_refused(run, options, message):
+    assert message in run("She go home.", "--threshold", *options, code=1)[1]
 
 
 def test_a_long_sentence_comes_out_whole(run, long_pair):
