@@ -143,7 +143,7 @@ class DiffTagExperiment:
         """Fingerprints, also for the profile's systems that were not chosen, so that their results hold."""
         keys: dict[str, object] = {f"difftag test {t}": self._common.digest(t) for t in self.profile.tests}
         for name in dict.fromkeys([*self.systems, *self.profile.difftag.systems]):
-            space = self._space(name)
+            space = self._space(name).on_any_machine()
             trained = space.trained(0)
             needs = measuring.measured(space, trained, self.profile.tests[0]).recipe["needs"]
             search = space.outputs(trained, self.profile.tests[0], None).recipe["settings"] | {"test": None}

@@ -32,7 +32,7 @@ def collect(space: Workspace, systems: Sequence[str], seeds: Sequence[int]) -> R
         test_sets={test: _test_set(space, test) for test in (*profile.tests, *profile.extra_tests)},
         density=analyses.densities(space) if candidates(space).exists() else {},
         labels={system.name: system.label for system in profile.systems if system.label},
-        fingerprints=_fingerprints(space, systems),
+        fingerprints=_fingerprints(space.on_any_machine(), systems),
     )
     single = [(BASE, BASE_SEED), *((system, seed) for system in systems for seed in seeds)]
     for run in single:

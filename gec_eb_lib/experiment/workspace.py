@@ -1,16 +1,17 @@
 """What every stage starts from: the profile, the run folder, the hardware and the corpora."""
 
+import copy
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gec_eb_lib import processes
 from gec_eb_lib.data_summary import warn_about_training_data
 from gec_eb_lib.experiment.cache import Artifact
-from gec_eb_lib.hardware import choose_hardware
+from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.models.backends import open_any
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
@@ -20,6 +21,8 @@ from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
 from gec_eb_lib.text.corruption import copying_pairs, synthetic_pairs
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.imitation import imitated_pairs, learn_habits
+
+Space = TypeVar("Space", bound="Workspace")
 
 
 class Workspace:
@@ -43,6 +46,12 @@ class Workspace:
     def share_corpora(self, other: "Workspace") -> None:
         """So that no file is read twice. Both have the same profile."""
         self._corpora, self._digests = other._corpora, other._digests
+
+    def on_any_machine(self: Space) -> Space:
+        """For fingerprints alone: its cache keys do not depend on the precision that `auto` chose here."""
+        other = copy.copy(self)
+        other.hardware = Hardware() if self.profile.precision == "auto" else self.hardware
+        return other
 
     def digest(self, name: str) -> str:
         if name not in self._digests:

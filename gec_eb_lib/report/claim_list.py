@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from gec_eb_lib.report import checks
-from gec_eb_lib.report.selection import NothingToShow, dev_notes, main_tests, own_corpora, paper, scored_tests
+from gec_eb_lib.report.selection import (
+    NothingToShow,
+    main_tests,
+    own_corpora,
+    paper,
+    protocol_notes,
+    scored_tests,
+)
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.report.verdicts import (
@@ -59,7 +66,7 @@ def claims(results: Results) -> Table:
         notes.append("With one seed, an interval leaves out training's randomness, and the scorer has none.")
     if not reason and STAND_IN in papers_tests(results):
         notes.append("BEA-2019 dev stands in for the blind test set, so the paper has no number for it.")
-    notes += dev_notes(results, scored_tests(results))
+    notes += protocol_notes(results, scored_tests(results))
     if reason:
         warning = f"This run is no evidence about the paper: {reason}."
         results = replace(results, notice=f"{results.notice} {warning}".strip())

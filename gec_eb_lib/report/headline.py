@@ -8,7 +8,6 @@ from gec_eb_lib.report.selection import (
     METHODS,
     NothingToShow,
     baselines_of,
-    dev_notes,
     estimates_by_system,
     label_of_test,
     main_tests,
@@ -17,6 +16,7 @@ from gec_eb_lib.report.selection import (
     missing_notes,
     own_corpora,
     paper,
+    protocol_notes,
     scored_tests,
     scores_by_system,
     system_label,
@@ -115,7 +115,7 @@ def _score_table(name: str, title: str, results: Results, tests: list[str]) -> T
         if "changed_percent" in row:
             measured.put(row["system"], "Input", {"Changed %": f"{row['changed_percent']:.2f}"})
 
-    notes = [MARKS_NOTE, *_notes(rows, measured), *dev_notes(results, tests)]
+    notes = [MARKS_NOTE, *_notes(rows, measured), *protocol_notes(results, tests)]
     panels = [measured, *differences]
     # A table of the user's own test sets is for their report, where the paper's numbers have no place.
     if set(tests) - own_corpora(results):

@@ -3,11 +3,11 @@
 from gec_eb_lib.report.headline import Row, measured_rows, score_text, seed_notes
 from gec_eb_lib.report.selection import (
     NothingToShow,
-    dev_notes,
     label_of_test,
     main_tests,
     missing_notes,
     paper,
+    protocol_notes,
 )
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.report.typeset import Panel
@@ -45,7 +45,7 @@ def table2(results: Results) -> Table:
         *(f"{label}: {n_models} models, one for each seed." for label, n_models in sizes.items()),
         f"The paper's DM ensemble has {source['table2']['ensemble']['DM']['models']} models.",
         *seed_notes([row for row in rows if row["kind"] == "single" and row["seeds"] > 1]),
-        *dev_notes(results, main_tests(results)),
+        *protocol_notes(results, main_tests(results)),
         *missing_notes([] if "dm" in ensembled else ["the DM ensemble"]),
     ]
     panels = [measured]

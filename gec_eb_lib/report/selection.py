@@ -101,7 +101,12 @@ def own_corpora(results: Results) -> set[str]:
     return {spec["name"] for spec in results.record.get("settings", {}).get("corpora", [])}
 
 
-def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
+def protocol_notes(results: Results, tests: Iterable[str]) -> list[str]:
+    """What the compared runs shared, and what they did not."""
+    return _dev_notes(results, tests) + _base_notes(results)
+
+
+def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     """Says which dev set the models had that were scored on `tests`, if the results know."""
     everywhere = {test_set.dev for test_set in results.test_sets.values()}
     known = [found for name in tests if (found := results.test_sets.get(name)) and found.dev]
@@ -112,6 +117,13 @@ def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     if len(everywhere) == 1:
         return [f"One dev set, {known[0].dev}, served all test sets; the paper trains DM anew for each."]
     return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
+
+
+def _base_notes(results: Results) -> list[str]:
+    """Runs that were merged from several machines start from base models that differ by rounding."""
+    n_bases = len({run["base_weights"] for run in results.runs.values() if "base_weights" in run})
+    note = f"These runs start from {n_bases} base models, trained apart with equal settings."
+    return [f"{note} The intervals do not allow for that."] if n_bases > 1 else []
 
 
 def missing_notes(labels: Iterable[str]) -> list[str]:

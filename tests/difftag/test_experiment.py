@@ -11,6 +11,8 @@ from gec_eb_lib.difftag.lstm.workspace import LstmWorkspace
 from gec_eb_lib.difftag.systems import System, check_systems, split_methods
 from gec_eb_lib.difftag.tags import undo_tags
 from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.experiment import workspace
+from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile, make_profile
 from gec_eb_lib.results import History, Results
@@ -76,6 +78,15 @@ def test_the_commands_take_these_systems(own, tmp_path, capsys):
         (["reproduce", "--dry-run"], "smt, seed 1  cached"),
     ):
         assert main([*command, *options]) == 0 and expected in capsys.readouterr().out
+
+
+def test_fingerprints_are_the_same_at_either_precision_that_auto_chooses(tmp_path, monkeypatch):
+    profile, found = replace(load_profile("smoke"), precision="auto"), []
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(workspace, "choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype))
+        prints = DiffTagExperiment(profile, tmp_path / str(dtype), "ce+tags").results().fingerprints
+        found.append(prints["difftag system ce+tags"])
+    assert found[0] == found[1]
 
 
 def test_each_paper_s_results_outlast_a_change_to_the_other_s(own, tmp_path):

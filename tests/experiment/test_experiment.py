@@ -4,11 +4,15 @@ from dataclasses import replace
 from itertools import islice
 
 import pytest
+import torch
 
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.experiment import Experiment, analyses, base_model
+from gec_eb_lib.experiment import Experiment, analyses, base_model, workspace
 from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.report import table3
 from gec_eb_lib.results import Density, Results
 from gec_eb_lib.settings import ModelSettings, Stage
 from gec_eb_lib.text.corpora import CorpusSpec
@@ -79,6 +83,24 @@ def test_results_outlive_the_weights(tiny_profile, tmp_path):
         experiment.score("mine", system, seed)
         experiment.results()
     assert list(Results.load(tmp_path).scores) == [("mine", "ss", 2), ("mine", "ce", 1)]
+
+
+def test_runs_add_up_across_the_precisions_that_auto_chooses(tiny_profile, tmp_path, monkeypatch):
+    profile = replace(load_profile(tiny_profile), precision="auto")
+    for seed, dtype in ((1, torch.float32), (2, torch.bfloat16)):
+        monkeypatch.setattr(workspace, "choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype))
+        experiment = Experiment(profile, tmp_path / str(seed), "ce", seed)
+        experiment.train_base()
+        experiment.score("mine", "ce", seed)
+        experiment.results()
+    with pytest.warns(GecWarning, match="different weights"):
+        merged = merge_results(tmp_path / "2", tmp_path / "1")
+    assert list(merged.scores) == [("mine", "ce", 1), ("mine", "ce", 2)]
+    assert "start from 2 base models" in table3(merged).text(200)
+    assert "base models" not in table3(Results.load(tmp_path / "2")).text(200)
+    pinned = Experiment(replace(profile, precision="bfloat16"), tmp_path / "2", "ce", 2).results
+    with pytest.warns(GecWarning, match="precision: auto, now bfloat16"):
+        pinned()
 
 
 def test_a_damaged_model_is_noticed_and_remade(tiny_profile, tmp_path):

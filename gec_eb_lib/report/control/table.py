@@ -12,7 +12,13 @@ from gec_eb_lib.report.control.selection import (
     thresholds_of,
 )
 from gec_eb_lib.report.headline import Row, difference, interval_text, seed_notes
-from gec_eb_lib.report.selection import baselines_of, dev_notes, label_of_test, measure_name, system_label
+from gec_eb_lib.report.selection import (
+    baselines_of,
+    label_of_test,
+    measure_name,
+    protocol_notes,
+    system_label,
+)
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results
@@ -37,7 +43,7 @@ def controls(results: Results) -> Table:
         own_rows = _rows(results, test)
         rows += own_rows
         panels += _panels(own_rows, label_of_test(results, test))
-    notes = [*NOTES, *seed_notes(rows, spread=False), *dev_notes(results, tests)]
+    notes = [*NOTES, *seed_notes(rows, spread=False), *protocol_notes(results, tests)]
     return make_table("controls", "Controls: is a gain more than caution?", results, rows, panels, notes)
 
 
