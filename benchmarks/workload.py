@@ -1,4 +1,4 @@
-"""The `laptop` profile's base model, and real W&I sentences with their candidates."""
+"""The `laptop-short` profile's base model, and real W&I sentences with their candidates."""
 
 import random
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from gec_eb_lib.text.examples import Example
 
 @cache
 def laptop() -> Experiment:
-    return Experiment("laptop")
+    return Experiment("laptop-short")
 
 
 def model_folder() -> Path:

@@ -65,7 +65,7 @@ def test_results_without_fingerprints_are_never_taken_for_the_same(tmp_path):
 
 
 def test_the_shipped_results_can_start_a_folder(tmp_path):
-    ours = Results.load(shipped("data", "results", "laptop"))
+    ours = Results.load(shipped("data", "results", "laptop-short"))
     assert merge_results(ours, tmp_path / "all").scores == ours.scores
 
 

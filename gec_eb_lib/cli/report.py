@@ -5,6 +5,8 @@ from pathlib import Path
 
 from gec_eb_lib.files import shipped
 
+HEADLINE = "laptop-short"  # the results that the README and figures/ show
+
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser("report", help="draw tables and figures from saved results")
@@ -24,7 +26,7 @@ def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report.folders import run_names
     from gec_eb_lib.results import Results
 
-    folders = [folder.expanduser() for folder in args.results or [shipped("data", "results", "laptop")]]
+    folders = [folder.expanduser() for folder in args.results or [shipped("data", "results", HEADLINE)]]
     beside = [] if args.results else [Results.load(shipped("data", "results", "difftag"))]
     runs = [Results.load(folder) for folder in folders]
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
