@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gec_eb_lib.files import shipped
 
-HEADLINE = "laptop-short"  # the results that the README and figures/ show
+OURS = ("laptop-short", "difftag")  # each part of figures/ comes from the first that allows it
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -26,9 +26,10 @@ def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report.folders import run_names
     from gec_eb_lib.results import Results
 
-    folders = [folder.expanduser() for folder in args.results or [shipped("data", "results", HEADLINE)]]
-    beside = [] if args.results else [Results.load(shipped("data", "results", "difftag"))]
+    headline, *others = (shipped("data", "results", name) for name in OURS)
+    folders = [folder.expanduser() for folder in args.results or [headline]]
+    beside = [] if args.results else [Results.load(folder) for folder in others]
     runs = [Results.load(folder) for folder in folders]
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
-    paths = write_report(results, args.out.expanduser() / "figures", *beside)
+    paths = write_report(results, args.out.expanduser() / "figures", beside)
     print(*map(provenance, runs + beside), *paths, sep="\n")

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -56,17 +56,19 @@ DIFFTAG_PARTS: Parts = {
 
 
 def write_report(
-    results: Results | Mapping[str, Results], folder: Path | str, beside: Results | None = None
+    results: Results | Mapping[str, Results],
+    folder: Path | str,
+    beside: Results | Sequence[Results] | None = None,
 ) -> list[Path]:
     """Returns the files written, and warns of each part that the results do not allow.
 
-    Several results, by name, are set side by side, and each gets a folder for its own parts. `beside`
-    holds the other paper's results, whose parts go into the same folder.
+    Several results, by name, are set side by side, and each gets a folder for its own parts. Results
+    `beside` them, such as the other paper's, add the parts that those before lack, in the same folder.
     """
-    folder = Path(folder)
+    folder, others = Path(folder), [beside] if isinstance(beside, Results) else list(beside or ())
     paths: list[Path] = []
     if isinstance(results, Results):
-        origins, runs = [provenance(results)], {"": _write_parts(results, folder, paths)}
+        origins, runs = [provenance(results)], {"": _write_parts([results, *others], folder, paths)}
     else:
         origins = [f"{name}: {provenance(run)}" for name, run in results.items()]
         runs = {"": {}}
@@ -76,23 +78,38 @@ def write_report(
             runs[""]["Side by side"] = as_html(table.page)
         for number, (name, run) in enumerate(results.items(), 1):
             own = re.sub(r"\W+", "-", f"{number} {name}")[:60]
-            runs[name] = _write_parts(run, folder / own, paths, f" of {name}")
-    if beside:
-        origins.append(provenance(beside))
-        runs[""] |= _write_parts(beside, folder, paths)
-    write_text(folder / PAGE, web_page(origins, runs))
+            runs[name] = _write_parts([run], folder / own, paths, f" of {name}")
+        runs[""] |= _write_parts(others, folder, paths) if others else {}
+    write_text(folder / PAGE, web_page([*origins, *map(provenance, others)], runs))
     return [*paths, folder / PAGE]
 
 
-def _write_parts(results: Results, folder: Path, paths: list[Path], whose: str = "") -> dict[str, str]:
+def _parts_for(results: Results) -> Parts:
+    has_first_paper = results.scores or results.histories or results.density or not results.difftag_runs
+    return (PARTS if has_first_paper else {}) | (DIFFTAG_PARTS if results.difftag_runs else {})
+
+
+def _first_drawn(name: str, sources: Sequence[Results]) -> Table | Figure:
+    reasons = []
+    for results in sources:
+        if draw := _parts_for(results).get(name):
+            try:
+                return draw(results)
+            except NothingToShow as reason:
+                reasons.append(reason)
+    raise reasons[0]
+
+
+def _write_parts(
+    sources: Sequence[Results], folder: Path, paths: list[Path], whose: str = ""
+) -> dict[str, str]:
     """Adds the files to `paths`, and returns the page's sections by title."""
     sections = {}
-    has_first_paper = results.scores or results.histories or results.density or not results.difftag_runs
-    parts = (PARTS if has_first_paper else {}) | (DIFFTAG_PARTS if results.difftag_runs else {})
-    for name in progress(parts, label=f"Tables and figures{whose}"):
+    names = dict.fromkeys(name for results in sources for name in _parts_for(results))
+    for name in progress(names, label=f"Tables and figures{whose}"):
         title = re.sub(r"_|(?<=\D)(?=\d)", " ", name).capitalize()
         try:
-            part = parts[name](results)
+            part = _first_drawn(name, sources)
         except NothingToShow as reason:
             stale = " (its files there are of earlier results)" if any(folder.glob(f"{name}.*")) else ""
             warnings.warn(f"skipped {name}{whose}{stale}. {reason}", GecWarning, stacklevel=3)

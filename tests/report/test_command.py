@@ -1,12 +1,15 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
 
 from gec_eb_lib.cli.main import main
+from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.files import shipped
+from gec_eb_lib.report import write
 from gec_eb_lib.report.headline import measured_rows
 from gec_eb_lib.results import Results
 
@@ -40,6 +43,16 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
     assert not page("script") and all(tag["href"].startswith(("#", "data:")) for tag in page(href=True))
     assert [link["href"][1:] for link in page.nav("a")] == [section["id"] for section in page("section")]
     assert len(page("section")) == 13 and "DM ensemble" in page.text
+
+
+def test_results_beside_the_first_add_only_the_parts_that_it_lacks(full, tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "PARTS", {name: write.PARTS[name] for name in ("table5", "table7", "table8")})
+    first = replace(full, profile="first", win_ratios=[], histories={})
+    with pytest.warns(GecWarning, match="skipped table8") as caught:
+        write.write_report(first, tmp_path, [first, replace(full, profile="third", histories={})])
+    assert len(caught) == 1
+    assert "Profile: first" in (tmp_path / "table5.md").read_text("utf-8")
+    assert "Profile: third" in (tmp_path / "table7.md").read_text("utf-8")
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
