@@ -27,7 +27,7 @@ def progress(
     common: dict[str, Any] = {"iterable": iterable, "total": total, "desc": label, "unit": unit}
     if os.environ.get(EVENTS_VARIABLE):
         return _RelayedBar(**common, file=io.StringIO())
-    if "ipykernel" in sys.modules:
+    if _is_notebook():
         return _notebook_bar()(**common, mininterval=SECONDS_BETWEEN_EVENTS, delay=1, leave=False)
     if sys.stderr.isatty():
         return tqdm(**common, delay=1, leave=False, dynamic_ncols=True)
@@ -44,6 +44,12 @@ def show_losses(bar: tqdm, rows: Sequence[Mapping[str, Any]]) -> None:
 def relay(**event: Any) -> None:
     with Path(os.environ[EVENTS_VARIABLE]).open("a", encoding="utf-8") as events:
         events.write(json.dumps(event) + "\n")
+
+
+def _is_notebook() -> bool:
+    """Whether a kernel runs here. A script that only imports ipykernel has none."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    return getattr(shell, "kernel", None) is not None
 
 
 @cache

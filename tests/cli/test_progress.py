@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import sys
@@ -62,6 +63,7 @@ def test_nested_bars_count_once_and_a_terminal_gets_one_line_that_fits(monkeypat
 
 
 def test_without_a_terminal_short_work_is_silent_and_long_work_logs_plain_lines(monkeypatch, capsys):
+    importlib.import_module("ipykernel")  # which does not make this a notebook
     assert list(bars.progress(range(3), label="short")) == [0, 1, 2]
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr(bars, "SECONDS_BETWEEN_LINES", 0)

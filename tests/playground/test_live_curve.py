@@ -1,4 +1,3 @@
-import sys
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -29,7 +28,7 @@ def test_a_notebook_redraws_one_picture_of_a_resumed_run_and_then_removes_it(mon
         return SimpleNamespace(update=record)
 
     monkeypatch.setattr("IPython.display.display", record)
-    monkeypatch.setitem(sys.modules, "ipykernel", sys.modules.get("ipykernel", sys))
+    monkeypatch.setattr("IPython.get_ipython", lambda: SimpleNamespace(kernel=object()))
     monkeypatch.setattr(live_curve, "SECONDS_BETWEEN_DRAWINGS", 0)
     with progress(total=3, label="ce") as bar:  # two updates were made before
         for losses in ((4, 3, 2), (4, 3, 2, 1)):
