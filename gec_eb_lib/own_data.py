@@ -143,6 +143,8 @@ def _assign(table: Table, roles: _Roles, whole: dict[str, Table], missing: list[
     rest = len(missing) * share
     table.setdefault("finetune", {})
     *base, finetune = _stages(table)
+    if table.get("recipe") and table.get("methods") == []:
+        finetune.setdefault("corpora", [])  # nothing would learn from its share
     open_base = [stage for stage in base if "corpora" not in stage]
     border = 1.0 if "corpora" in finetune else 1 - (1 - rest) * FINE_TUNING_SHARE if open_base else rest
     if not open_base and "corpora" in finetune:

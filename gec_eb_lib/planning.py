@@ -31,11 +31,23 @@ class Step:
 
 
 def plan(
-    profile: Profile, methods: Sequence[str], seeds: Sequence[int], systems: Sequence[str] = ()
+    profile: Profile,
+    methods: Sequence[str],
+    seeds: Sequence[int],
+    systems: Sequence[str] = (),
+    recipe: bool = False,
 ) -> list[Step]:
     """`methods`, `seeds` and the second paper's `systems` are this command's; the profile keeps its own."""
     first = _first_paper(profile, methods, seeds) if methods else []
+    first += [_recipe(profile, seeds, has_base=bool(methods))] if recipe else []
     return first + (_second_paper(profile, systems, seeds) if systems else [])
+
+
+def _recipe(profile: Profile, seeds: Sequence[int], has_base: bool) -> Step:
+    check_profile(profile)
+    work = sum(_sentences(profile, stage) * stage.epochs for stage in profile.base)
+    work += DECODING_COST * _size(profile, [*profile.tests, *profile.dev_corpora])
+    return Step("best_recipe", "best_recipe", {"seeds": list(seeds)}, START_UP_COST + work * (not has_base))
 
 
 def _second_paper(profile: Profile, systems: Sequence[str], seeds: Sequence[int]) -> list[Step]:

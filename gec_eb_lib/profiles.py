@@ -12,6 +12,7 @@ from gec_eb_lib import own_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.profile_files import ENGLISH, language_code, locate, naming, parse, section, with_parents
+from gec_eb_lib.recipe import RecipeStep, check_recipe
 from gec_eb_lib.settings import (
     Augmentation,
     Baselines,
@@ -55,6 +56,7 @@ class Profile:
     ensembles: tuple[str, ...] = ()  # systems whose seeds also decode together
     corpora: tuple[CorpusSpec, ...] = ()  # the profile's own, beside the built-in catalogue
     difftag: DiffTag = DiffTag()  # the second paper's systems
+    recipe: tuple[RecipeStep, ...] = ()  # the rows of `best_recipe`
 
     def spec(self, name: str) -> CorpusSpec:
         specs = catalogue() | {spec.name: spec for spec in self.corpora}
@@ -102,8 +104,8 @@ def check_profile(profile: Profile) -> None:
     """Stops at once for whatever would stop the run hours later."""
     if not profile.tests:
         raise GecError(f"profile {profile.name}: it names no test set in `tests`")
-    if profile.methods or not profile.difftag.systems:
-        require_stages(profile)
+    if profile.methods or profile.recipe or not profile.difftag.systems:
+        require_stages(profile, fine_tunes=bool(profile.methods or not profile.recipe))
     for stage in (*profile.base, profile.finetune, *profile.difftag.stages):
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
@@ -130,10 +132,12 @@ def check_profile(profile: Profile) -> None:
         raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
 
 
-def require_stages(profile: Profile) -> None:
-    """Every system needs them, but the LSTMs and SMT of the second paper."""
-    if not all(stage.corpora for stage in (*profile.base, profile.finetune)):
-        raise GecError(f"profile {profile.name}: a training stage names no `corpora`")
+def require_stages(profile: Profile, fine_tunes: bool = True) -> None:
+    """Every system needs them, but the LSTMs and SMT of the second paper. A recipe may end at its base."""
+    if not all(stage.corpora for stage in profile.base):
+        raise GecError(f"profile {profile.name}: a training stage names no `corpora` in [[base]]")
+    if fine_tunes and not profile.finetune.corpora:
+        raise GecError(f"profile {profile.name}: a training stage names no `corpora` in [finetune]")
 
 
 def _build(table: dict[str, Any], path: Path) -> Profile:
@@ -150,7 +154,16 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
         named = [{"name": name, "tokenisation": style, **entry} for name, entry in corpora]
         systems = table.pop("systems", {})
         profile = build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
+        check_recipe(
+            profile.recipe, _measured(profile), all(map(profile.dev_for, profile.tests)), profile.beam
+        )
         return _resolve_auto(replace(profile, systems=read_systems(systems, path.parent)))
+
+
+def _measured(profile: Profile) -> list[str]:
+    """The systems that `gec-eb reproduce` scores by default."""
+    ensembles = [name for name in profile.methods if name in profile.ensembles and len(profile.seeds) > 1]
+    return [BASE, *profile.methods, *(f"{name}-ensemble" for name in ensembles)]
 
 
 def _resolve_auto(profile: Profile) -> Profile:

@@ -40,13 +40,22 @@ class Work:
 
 
 def dry_run(
-    profile: Profile, methods: Sequence[str], seeds: Sequence[int], out: Path, systems: Sequence[str] = ()
+    profile: Profile,
+    methods: Sequence[str],
+    seeds: Sequence[int],
+    out: Path,
+    systems: Sequence[str] = (),
+    recipe: bool = False,
 ) -> str:
     check_systems(profile, systems)
     sizes = {name: corpus_size(profile.spec(name)) for name in profile.used_corpora}
     n_parameters = count_parameters(profile.model)
     known = {name: size or Size(math.nan, math.nan) for name, size in sizes.items()}
-    works, notes, cached = list(_works(profile, methods, seeds, known) if methods else ()), [], set()
+    works, notes, cached = (
+        list(_works(profile, methods, seeds, known) if methods or recipe else ()),
+        [],
+        set(),
+    )
     works += [
         Work(f"{s}, seed {seed}", "difftag", (s, seed), math.nan) for seed, s in product(seeds, systems)
     ]
@@ -116,7 +125,8 @@ def _works(
     for i, stage in enumerate(profile.base, 1):
         yield Work(f"training on {' + '.join(stage.corpora)}", "stage", (i,), *training(stage), n_models=1)
     yield from decoding("testing the base model", BASE, 0)
-    yield Work("candidates", "candidates", decoded=size(profile.finetune).sentences)
+    if methods:
+        yield Work("candidates", "candidates", decoded=size(profile.finetune).sentences)
     for seed, system in product(seeds, methods):
         entry, step = method_entry(profile, system), f"{system}, seed {seed}"
         cost = training(profile.for_system(system)[1].finetune, entry.cost)

@@ -41,26 +41,28 @@ def _reproduce(args: argparse.Namespace) -> None:
     profile = load_profile(args.profile)
     methods, systems = split_methods(profile, None if args.methods is None else parse_names(args.methods))
     seeds = profile.seeds if args.seeds is None else parse_seeds(args.seeds)
-    if not (methods or systems) or not seeds:
+    recipe = bool(profile.recipe) and args.methods is None
+    if not (methods or systems or recipe) or not seeds:
         raise GecError("name at least one method and one seed, as in --methods ce,dm --seeds 1")
     out = run_folder(args.out, profile.name)
     if args.dry_run:
-        print(dry_run(profile, methods, seeds, out, systems))
+        print(dry_run(profile, methods, seeds, out, systems, recipe))
         return
-    steps = plan(profile, methods, seeds, systems)
-    needs_model = methods or set(systems) - {*LSTMS, SMT}
+    steps = plan(profile, methods, seeds, systems, recipe)
+    needs_model = methods or recipe or set(systems) - {*LSTMS, SMT}
     if needs_model and profile.model.name and not any(out.glob("cache/initial-*/manifest.json")):
         require_model(profile.model.name)
 
     from gec_eb_lib.cli.runner import run_steps
-    from gec_eb_lib.report import difftag_systems, table3
+    from gec_eb_lib.report import best_recipe, difftag_systems, table3
     from gec_eb_lib.results import Results
 
-    print(f"Profile {profile.name}: {len(steps)} notebooks, into {out}. {profile.notice}", file=sys.stderr)
+    notebooks = f"{len(steps)} notebook" + "s" * (len(steps) > 1)
+    print(f"Profile {profile.name}: {notebooks}, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
 
     results = Results.load(out / "results")
-    for table in [table3] * bool(methods) + [difftag_systems] * bool(systems):
+    for table in [table3] * bool(methods) + [best_recipe] * recipe + [difftag_systems] * bool(systems):
         print(table(results).text(shutil.get_terminal_size().columns or 80), end="\n\n")
     print(f"Tables and figures:  {out / 'figures'}")
     print(f"Executed notebooks:  {out / 'notebooks'}")

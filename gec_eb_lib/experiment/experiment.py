@@ -19,6 +19,7 @@ from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.parameters import parse_names, parse_seeds
 from gec_eb_lib.profiles import BASE, Profile, load_profile, require_stages
+from gec_eb_lib.recipe import default_recipe
 from gec_eb_lib.results import Density, History, Results, WinRatio
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.win_ratios import GoldTokens, win_ratios
@@ -43,7 +44,7 @@ class Experiment:
         )
         for system in self.profile.methods:
             self.profile.for_system(system)
-        require_stages(own)
+        require_stages(own, fine_tunes=bool(self.profile.methods or not own.recipe))
         self.out = run_folder(out, self.profile.name)
         self.figures = self.out / "figures"
         self._space = Workspace(own, self.out)  # the first seed and the ensembles go by its own seeds
@@ -119,6 +120,13 @@ class Experiment:
             if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
                 scores |= self.measure(system + runs.ENSEMBLE, 0)
         return scores
+
+    def measure_recipe(self) -> None:
+        """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
+        for step in self.profile.recipe or default_recipe(self._space.profile.methods):
+            system = step.system.removesuffix(runs.ENSEMBLE)
+            for seed in [BASE_SEED] if system == BASE else self.profile.seeds:
+                self.measure(system, seed)
 
     def density(self) -> dict[str, Density]:
         """Table 5."""

@@ -29,7 +29,7 @@ from gec_eb_lib.methods.random_noise import with_random_noise
 from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
 from gec_eb_lib.models.batches import Pair, by_length
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.profiles import BASE, Profile
+from gec_eb_lib.profiles import BASE, Profile, require_stages
 from gec_eb_lib.progress import progress
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.systems import PARTS, method_entry
@@ -41,6 +41,7 @@ def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
     stage, n, base = profile.finetune, profile.augmentation.n_candidates, base_model(space)
 
     def make(folder: Path) -> None:
+        require_stages(space.profile)
         sources = [example.source for example in space.examples(stage)]
         found = space.n_best(open_model(space, base), sources, n)
         # Every rank needs a candidate, also for a sentence that was too long to decode.
@@ -101,6 +102,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     base = base_model(space)
     if system == BASE:
         return base
+    require_stages(space.profile)
     name, profile = space.profile.for_system(system)
     entry, stage = method_entry(space.profile, system), profile.finetune
     dev = dev or profile.dev or profile.dev_for(profile.tests[0])

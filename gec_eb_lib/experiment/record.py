@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib import __version__
-from gec_eb_lib.experiment.base_model import base_model
+from gec_eb_lib.experiment.base_model import base_model, base_stages
 from gec_eb_lib.experiment.cache import CONTENT, MANIFEST, Artifact, digest_of, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.profiles import BASE
@@ -45,7 +45,11 @@ def profile_record(space: Workspace) -> dict[str, Any]:
 def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:
     every = asdict(space.profile if system == BASE else space.profile.for_system(system)[1])
     settings = {name: every[name] for name in ("model", "base", "beam", *(() if system == BASE else PARTS))}
-    return _as_stored({"settings": settings, "data": _data(space), **read_content(recorded.folder)})
+    record = {"settings": settings, "data": _data(space), **read_content(recorded.folder)}
+    stages = base_stages(space)[1:]
+    if system == BASE and all(stage.exists() for stage in stages):  # its history is of the last alone
+        record["stage_seconds"] = [read_content(stage.folder)["seconds"] for stage in stages]
+    return _as_stored(record)
 
 
 def _data(space: Workspace) -> dict[str, str]:

@@ -13,6 +13,7 @@ from gec_eb_lib.report.difftag.systems import difftag_systems
 from gec_eb_lib.report.folders import side_by_side
 from gec_eb_lib.report.headline import table3, table13
 from gec_eb_lib.report.published import table2
+from gec_eb_lib.report.recipe import best_recipe
 from gec_eb_lib.report.selection import NothingToShow, provenance
 from gec_eb_lib.report.switching import table8
 from gec_eb_lib.report.table import Table
@@ -21,6 +22,7 @@ from gec_eb_lib.report.write import write_report
 __all__ = [
     "NothingToShow",
     "Table",
+    "best_recipe",
     "claims",
     "controls",
     "difftag_bias",

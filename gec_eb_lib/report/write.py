@@ -23,6 +23,7 @@ from gec_eb_lib.report.difftag.systems import difftag_systems
 from gec_eb_lib.report.folders import side_by_side
 from gec_eb_lib.report.headline import table3, table13
 from gec_eb_lib.report.published import table2
+from gec_eb_lib.report.recipe import best_recipe, stated_recipe
 from gec_eb_lib.report.selection import NothingToShow, provenance
 from gec_eb_lib.report.switching import table8
 from gec_eb_lib.report.table import Table
@@ -86,7 +87,8 @@ def write_report(
 
 def _parts_for(results: Results) -> Parts:
     has_first_paper = results.scores or results.histories or results.density or not results.difftag_runs
-    return (PARTS if has_first_paper else {}) | (DIFFTAG_PARTS if results.difftag_runs else {})
+    recipe: Parts = {"best_recipe": best_recipe} if stated_recipe(results) else {}
+    return (PARTS if has_first_paper else {}) | recipe | (DIFFTAG_PARTS if results.difftag_runs else {})
 
 
 def _first_drawn(name: str, sources: Sequence[Results]) -> Table | Figure:
