@@ -5,7 +5,8 @@ from pathlib import Path
 
 from gec_eb_lib.files import shipped
 
-OURS = ("laptop-short", "difftag")  # each part of figures/ comes from the first that allows it
+# Each part of figures/ comes from the first that allows it.
+OURS = ("laptop-short", "difftag", "ukrainian")
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
