@@ -47,7 +47,8 @@ def _recipe(profile: Profile, seeds: Sequence[int], has_base: bool) -> Step:
     check_profile(profile)
     work = sum(_sentences(profile, stage) * stage.epochs for stage in profile.base)
     work += DECODING_COST * _size(profile, [*profile.tests, *profile.dev_corpora])
-    return Step("best_recipe", "best_recipe", {"seeds": list(seeds)}, START_UP_COST + work * (not has_base))
+    n_models = len(profile.partners) + (not has_base)
+    return Step("best_recipe", "best_recipe", {"seeds": list(seeds)}, START_UP_COST + n_models * work)
 
 
 def _second_paper(profile: Profile, systems: Sequence[str], seeds: Sequence[int]) -> list[Step]:

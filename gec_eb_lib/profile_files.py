@@ -79,13 +79,18 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
 
 def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
     """A user's files are named relative to the profile that names them."""
-    corpora, model = table.get("corpora", {}), table.get("model")
+    corpora, partners = table.get("corpora", {}), table.get("partners")
     if not isinstance(corpora, dict) or not all(isinstance(entry, dict) for entry in corpora.values()):
         raise GecError("each corpus needs a table of its own, such as [corpora.mine]")
     for entry in corpora.values():
         own_data.anchor_corpus(entry, folder)
     own_data.anchor_data(table.get("data", {}), folder)
     anchor_methods(table.get("systems"), folder)
+    for owner in (table, *(partners if isinstance(partners, list) else [partners])):
+        _anchor_model(owner.get("model") if isinstance(owner, dict) else None, folder)
+
+
+def _anchor_model(model: object, folder: Path) -> None:
     if isinstance(model, dict) and (name := str(model.get("name") or "")):
         if (local := folder / Path(name).expanduser()).exists():
             model["name"] = name = str(local)

@@ -10,7 +10,9 @@ from typing import Any
 
 from gec_eb_lib import own_data
 from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.methods import METHODS
 from gec_eb_lib.parameters import unknown
+from gec_eb_lib.partners import VOTE, Partner, check_partners, partner_systems
 from gec_eb_lib.profile_files import ENGLISH, language_code, locate, naming, parse, section, with_parents
 from gec_eb_lib.recipe import RecipeStep, check_recipe
 from gec_eb_lib.settings import (
@@ -56,6 +58,7 @@ class Profile:
     ensembles: tuple[str, ...] = ()  # systems whose seeds also decode together
     corpora: tuple[CorpusSpec, ...] = ()  # the profile's own, beside the built-in catalogue
     difftag: DiffTag = DiffTag()  # the second paper's systems
+    partners: tuple[Partner, ...] = ()  # other models, which vote with the base model
     recipe: tuple[RecipeStep, ...] = ()  # the rows of `best_recipe`
 
     def spec(self, name: str) -> CorpusSpec:
@@ -128,7 +131,8 @@ def check_profile(profile: Profile) -> None:
                 'use the alignment "plain", and the metric "m2" or "gleu"'
             )
         require_spacy_model()
-    if profile.model.backend == "fairseq" and not importlib.util.find_spec("fairseq"):
+    backends = [each.backend for each in (profile.model, *(partner.model for partner in profile.partners))]
+    if "fairseq" in backends and not importlib.util.find_spec("fairseq"):
         raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
 
 
@@ -157,27 +161,33 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
         check_recipe(
             profile.recipe, _measured(profile), all(map(profile.dev_for, profile.tests)), profile.beam
         )
-        return _resolve_auto(replace(profile, systems=read_systems(systems, path.parent)))
+        profile = replace(profile, systems=read_systems(systems, path.parent))
+        own = [system.name for system in profile.systems]
+        check_partners(profile.partners, [BASE, *METHODS, *own])
+        if profile.partners and VOTE in own:
+            raise GecError(f"[systems.{VOTE}]: [[partners]] takes that name; choose another")
+        return _resolve_auto(profile)
 
 
 def _measured(profile: Profile) -> list[str]:
     """The systems that `gec-eb reproduce` scores by default."""
     ensembles = [name for name in profile.methods if name in profile.ensembles and len(profile.seeds) > 1]
-    return [BASE, *profile.methods, *(f"{name}-ensemble" for name in ensembles)]
+    return [BASE, *partner_systems(profile), *profile.methods, *(f"{name}-ensemble" for name in ensembles)]
+
+
+def _with_backend(model: ModelSettings) -> ModelSettings:
+    if model.backend != "auto":
+        return model
+    if importlib.util.find_spec("fairseq"):
+        return replace(model, backend="fairseq")
+    message = f"fairseq is not installed, so the model is a transformers one. To add it: {ADD_FAIRSEQ}"
+    warnings.warn(message, GecWarning, stacklevel=4)
+    return replace(model, backend="transformers")
 
 
 def _resolve_auto(profile: Profile) -> Profile:
-    if profile.model.backend == "auto":
-        has_fairseq = importlib.util.find_spec("fairseq") is not None
-        if not has_fairseq:
-            warnings.warn(
-                f"fairseq is not installed, so the model is a transformers one. To add it: {ADD_FAIRSEQ}",
-                GecWarning,
-                stacklevel=3,
-            )
-        profile = replace(
-            profile, model=replace(profile.model, backend="fairseq" if has_fairseq else "transformers")
-        )
+    partners = tuple(replace(each, model=_with_backend(each.model)) for each in profile.partners)
+    profile = replace(profile, model=_with_backend(profile.model), partners=partners)
     if profile.augmentation.alignment == "auto":
         if not has_spacy_model():
             warnings.warn(

@@ -12,7 +12,7 @@ class RecipeStep:
     """A profile's [[recipe]]. It states the whole corrector, not its change from the step before."""
 
     label: str
-    system: str = "base"  # or one of the profile's `methods`, or NAME-ensemble
+    system: str = "base"  # or one of the profile's `methods` or `partners`, NAME-ensemble, or vote
     threshold: bool = False  # drops the edits below the confidence that is best on the dev set
 
 
@@ -30,7 +30,10 @@ def check_recipe(steps: Sequence[RecipeStep], systems: Sequence[str], has_dev: b
         if not label or labels.index(label) + 1 < number:
             raise GecError(f"{where} needs a `label` of its own")
         if step.system not in systems:
-            advice = "a system must be in `methods`, and its ensemble in `ensembles` with two or more `seeds`"
+            advice = (
+                "a system must be in `methods` or `partners`, a vote needs `partners`, "
+                "and an ensemble must be in `ensembles`, with two or more `seeds`"
+            )
             raise GecError(f"{where}: {unknown('system', step.system, systems)} ({advice})")
         if step.threshold and not has_dev:
             raise GecError(f"{where}: a threshold needs a dev set to be chosen on; name one with `dev`")

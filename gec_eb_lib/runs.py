@@ -4,18 +4,33 @@ Every function takes the profile with its own seeds, not those chosen for one co
 measurement comes out the same in however many pieces it is made.
 """
 
+from gec_eb_lib.partners import VOTE, partner_systems
 from gec_eb_lib.profiles import BASE, Profile
 
 ENSEMBLE = "-ensemble"  # after a system's name: its seeds decoding together, stored under seed 0
 
 
+def base_systems(profile: Profile) -> list[str]:
+    """Those with no fine-tuning, and so with no seed but 0."""
+    return [BASE, *partner_systems(profile)]
+
+
+def is_vote(profile: Profile, system: str) -> bool:
+    return system == VOTE and bool(profile.partners)
+
+
+def is_single(profile: Profile, system: str) -> bool:
+    return not (system.endswith(ENSEMBLE) or is_vote(profile, system))
+
+
 def scored_on(profile: Profile, system: str, seed: int) -> list[str]:
-    is_first = system == BASE or (not system.endswith(ENSEMBLE) and seed in profile.seeds[:1])
+    is_first = system in base_systems(profile) or (is_single(profile, system) and seed in profile.seeds[:1])
     return list(dict.fromkeys([*profile.tests, *(profile.extra_tests if is_first else ())]))
 
 
 def submitted_to(profile: Profile, system: str, seed: int) -> list[str]:
-    submits = system.endswith(ENSEMBLE) or (system != BASE and seed in profile.seeds[:1])
+    is_first_tuned = system not in base_systems(profile) and seed in profile.seeds[:1]
+    submits = is_first_tuned or not is_single(profile, system)
     return list(profile.submissions if submits else ())
 
 

@@ -18,6 +18,7 @@ extends = "best"
 beam = 2
 model = { size = "tiny", vocabulary_size = 300 }
 base = [{ batch_tokens = 128, learning_rate = 3e-3 }]
+partners = [{ name = "flan-t5", model = { family = "bart", vocabulary_size = 70 }, learning_rate = 2e-3 }]
 data = { train = "pairs.tsv", raw = false, held_out = 0.2 }
 """
 
@@ -45,7 +46,8 @@ def test_our_recipe_runs_on_a_user_s_data_and_model(folder, capsys):
     direct = scoring.score("m2", experiment.outputs(test), experiment.corpus(test))
     assert frame.precision[0] == pytest.approx(100 * direct.summary()["precision"], abs=1e-4)
     assert main(["reproduce", "--dry-run", *options]) == 0
-    assert "to do" not in capsys.readouterr().out
+    listed = capsys.readouterr().out
+    assert "to do" not in listed and "flan-t5: training on" in listed
 
 
 def test_a_recipe_that_ends_at_its_base_gives_it_all_the_data_and_cannot_fine_tune(folder):
@@ -71,6 +73,7 @@ def test_a_recipe_s_notebook_follows_those_of_its_methods():
         ({"recipe": [{"label": "a"}, {"label": "a "}]}, "step 2 .* `label` of its own"),
         ({"recipe": [{"label": "a", "system": "ss"}]}, "step 1 .* unknown system 'ss'.* in `methods`"),
         ({"recipe": [{"label": "a", "system": "dm-ensemble"}], "ensembles": ["dm"]}, "two or more `seeds`"),
+        ({"recipe": [{"label": "a", "system": "vote"}]}, "a vote needs `partners`"),
         ({"recipe": [{"label": "a", "threshold": 0.5}]}, "threshold is 0.5, but must be true or false"),
         ({"recipe": [{"label": "a", "threshold": True}], "dev": ""}, "needs a dev set"),
         ({"recipe": [{"label": "a", "threshold": True}], "beam": 1}, "`beam` of 2 or more"),

@@ -64,7 +64,9 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
 
 
 def _add_choice(parser: argparse.ArgumentParser, of_seed: str) -> None:
-    parser.add_argument("--method", default="", help="a run folder's system, or base (default: dm if there)")
+    parser.add_argument(
+        "--method", default="", help="a run folder's system, base or vote (default: dm if there)"
+    )
     parser.add_argument("--seed", default="", help=f"that system's seed ({of_seed})")
 
 

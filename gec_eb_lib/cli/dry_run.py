@@ -4,7 +4,7 @@ import math
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from gec_eb_lib.cli.estimate import duration
 from gec_eb_lib.cli.workload import MACHINES, Machine, Size, corpus_size, count_parameters, is_present
 from gec_eb_lib.difftag.systems import check_systems, with_systems
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.partners import partner_profiles
 from gec_eb_lib.profiles import BASE, Profile, check_profile
 from gec_eb_lib.runs import ENSEMBLE, has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
@@ -37,6 +38,7 @@ class Work:
     updates: float = 0.0
     decoded: float = 0.0  # sentences
     n_models: int = 0  # that it stores
+    partner: str = ""  # whose model it is, if not the profile's own
 
 
 def dry_run(
@@ -56,6 +58,10 @@ def dry_run(
         [],
         set(),
     )
+    model_sizes = {"": n_parameters or math.nan}
+    for name, own in partner_profiles(profile).items() if recipe else ():
+        model_sizes[name] = count_parameters(own.model) or math.nan
+        works += [replace(w, step=f"{name}: {w.step}", partner=name) for w in _works(own, (), seeds, known)]
     works += [
         Work(f"{s}, seed {seed}", "difftag", (s, seed), math.nan) for seed, s in product(seeds, systems)
     ]
@@ -76,10 +82,10 @@ def dry_run(
             notes.append(f"The run cannot start yet, and nothing counts as cached: {error}")
 
     def row(label: str, group: Sequence[Work]) -> list[str]:
-        left, size = [work for work in group if work not in cached], n_parameters or math.nan
+        left = [work for work in group if work not in cached]
         state = "to do" if len(left) == len(group) else "partly cached" if left else "cached"
-        disk = sum(work.n_models * size * MODEL_BYTES for work in left)
-        return [label, state, *(_time(machine, size, left) for machine in MACHINES), _bytes(disk)]
+        disk = sum(work.n_models * model_sizes[work.partner] * MODEL_BYTES for work in left)
+        return [label, state, *(_time(machine, model_sizes, left) for machine in MACHINES), _bytes(disk)]
 
     rows = [row(step, list(group)) for step, group in groupby(works, lambda work: work.step)]
     table = [["step", "state", *(machine.name for machine in MACHINES), "disk"], *rows, row("total", works)]
@@ -87,7 +93,7 @@ def dry_run(
     model = (
         f"about {n_parameters / 1e6:,.1f} million parameters" if n_parameters else "a model of unknown size"
     )
-    scratch = _bytes((n_parameters or math.nan) * CHECKPOINT_BYTES)
+    scratch = _bytes(max(model_sizes.values()) * CHECKPOINT_BYTES)
     room = f"Checkpoints take up to {scratch} more while a stage trains. The disk has {_bytes(free)} free."
     paragraphs = [
         textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
@@ -147,9 +153,11 @@ def _cached(profile: Profile, out: Path, works: Sequence[Work]) -> set[Work]:
     from gec_eb_lib.experiment.cache import Artifact
     from gec_eb_lib.experiment.workspace import Workspace
 
-    space = Workspace(profile, out)
+    own = Workspace(profile, out)
+    partners = own.of_partners()
 
     def artifact(work: Work) -> Artifact:
+        space = partners.get(work.partner, own)
         match work.kind, work.which:
             case "stage", (i,):
                 return base_model.base_stages(space)[i]
@@ -170,8 +178,8 @@ def _cached(profile: Profile, out: Path, works: Sequence[Work]) -> set[Work]:
     return set(filter(is_cached, works))
 
 
-def _time(machine: Machine, n_parameters: float, works: Sequence[Work]) -> str:
-    seconds = sum(machine.seconds(n_parameters, work.tokens, work.updates, work.decoded) for work in works)
+def _time(machine: Machine, model_sizes: dict[str, float], works: Sequence[Work]) -> str:
+    seconds = sum(machine.seconds(model_sizes[w.partner], w.tokens, w.updates, w.decoded) for w in works)
     return "?" if math.isnan(seconds) else duration(max(seconds, 1)) if seconds else "-"
 
 

@@ -50,8 +50,10 @@ def _reproduce(args: argparse.Namespace) -> None:
         return
     steps = plan(profile, methods, seeds, systems, recipe)
     needs_model = methods or recipe or set(systems) - {*LSTMS, SMT}
-    if needs_model and profile.model.name and not any(out.glob("cache/initial-*/manifest.json")):
-        require_model(profile.model.name)
+    if needs_model and not any(out.glob("cache/initial-*/manifest.json")):
+        for model in (profile.model, *(partner.model for partner in profile.partners if recipe)):
+            if model.name:
+                require_model(model.name)
 
     from gec_eb_lib.cli.runner import run_steps
     from gec_eb_lib.report import best_recipe, difftag_systems, table3

@@ -36,6 +36,7 @@ USUAL_SIZES = {
 }
 # For hub models that are not downloaded yet.
 USUAL_PARAMETERS = {
+    "flan-t5-base": 248e6,
     "t5-small": 60e6,
     "t5-base": 223e6,
     "t5-large": 738e6,

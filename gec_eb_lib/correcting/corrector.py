@@ -11,7 +11,9 @@ from gec_eb_lib.correcting.locating import locate
 from gec_eb_lib.correcting.prose import Line, cut_line, looks_tokenised, sentence_spans, split_lines
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
+from gec_eb_lib.partners import VOTE
 from gec_eb_lib.scoring.thresholds import with_confident_edits
+from gec_eb_lib.scoring.voting import vote
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import tokens
 from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
@@ -40,6 +42,7 @@ class Corrector:
     ) -> None:
         """`model` is a run folder, a model's folder or a hub name. Several models or seeds are an ensemble.
 
+        With the `method` "vote" they vote on edits instead, and a run folder gives its base and partners.
         `tokenisation` is the style that the model reads, and `tokenised` says whether the input is in tokens
         already; both are found out by default. Without `split`, a line is always one sentence. Edits
         with a confidence below `threshold` are not made.
@@ -54,6 +57,7 @@ class Corrector:
             raise GecError(unknown("tokenisation", tokenisation, STYLES))
         self.located = locate([model] if isinstance(model, str | Path) else model, method, seed)
         self.beam, self.tokenised, self.split, self.threshold = beam, tokenised, split, threshold
+        self.votes = method.strip().lower() == VOTE and len(self.located) > 1
         self.style = tokenisation or self.located[0].tokenisation
 
         from gec_eb_lib.hardware import choose_hardware
@@ -86,16 +90,17 @@ class Corrector:
         return [" ".join(words[start:end]) for start, end in spans]
 
     def _outputs(self, sources: Sequence[Sequence[str]]) -> dict[str, str]:
-        vocabulary, limit = self.models[0].vocabulary, min(model.max_length for model in self.models)
+        vocabularies = [model.vocabulary for model in self.models]
+        limit = min(model.max_length for model in self.models)
         outputs = {sentence: sentence for row in sources for sentence in row}
         # Input that came in tokens may be cut in another style than the model's.
         read = {source: tokenise(source, self.style) for source in outputs if any(map(str.isalpha, source))}
-        too_long = {source for source, text in read.items() if len(vocabulary.encode(text)) >= limit}
+        too_long = {s for s, text in read.items() if any(len(v.encode(text)) >= limit for v in vocabularies)}
         wanted, broken = [source for source in read if source not in too_long], set()
         for source, output in zip(wanted, self._decoded([read[s] for s in wanted]), strict=True):
             output = guarding.without_model_symbols(output, read[source])
             output = retokenise(output, source, self.style)
-            output = guarding.with_verbatim_kept(source, output, vocabulary.can_spell)
+            output = guarding.with_verbatim_kept(source, output, self._can_spell)
             if guarding.is_whole(source, output):
                 outputs[source] = " ".join(tokens(output))
             else:
@@ -104,16 +109,22 @@ class Corrector:
         _warn_of_copies(sources, broken, "came out of the model cut short or far too long")
         return outputs
 
+    def _can_spell(self, word: str) -> bool:
+        return all(model.vocabulary.can_spell(word) for model in self.models)
+
     def _decoded(self, sources: Sequence[str]) -> list[str]:
         from gec_eb_lib.models.decoding import decode, decode_with_rivals
 
-        if not self.threshold:
+        if not (self.threshold or self.votes):
             return [row[0][0] for row in decode(self.models, sources, self.beam, True, "correcting")]
-        found = decode_with_rivals(self.models, sources, self.beam, "correcting")
-        return [
-            with_confident_edits(s, [(retokenise(t, s, self.style), p) for t, p in row], self.threshold)
-            for s, row in zip(sources, found, strict=True)
-        ]
+        groups = [[model] for model in self.models] if self.votes else [self.models]
+        found = [decode_with_rivals(group, sources, self.beam, "correcting") for group in groups]
+        outputs = []
+        for source, *rows in zip(sources, *found, strict=True):
+            n_bests = [[(retokenise(text, source, self.style), total) for text, total in row] for row in rows]
+            n_best = vote(source, n_bests) if self.votes else n_bests[0]
+            outputs.append(with_confident_edits(source, n_best, self.threshold))
+        return outputs
 
 
 def _warn_of_copies(sources: Sequence[Sequence[str]], copied: set[str], reason: str) -> None:

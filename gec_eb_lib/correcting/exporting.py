@@ -15,7 +15,7 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
     """`out` must be new or empty. Returns which model that was."""
     found, *others = locate([model], method, seed)
     if others:
-        raise GecError("a folder holds one model: export each seed to a folder of its own")
+        raise GecError("a folder holds one model: export each seed or voter to a folder of its own")
     folder = Path(out).expanduser().resolve()
     if folder.is_file() or any(folder.glob("*")):
         raise GecError(f"{out} is in use; name a new or empty folder")

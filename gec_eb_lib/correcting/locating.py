@@ -8,6 +8,7 @@ from pathlib import Path
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import read_json
 from gec_eb_lib.parameters import parse_seeds
+from gec_eb_lib.partners import VOTE
 from gec_eb_lib.profiles import BASE
 from gec_eb_lib.results import INDEX, Results
 from gec_eb_lib.text.corpora import catalogue
@@ -29,14 +30,15 @@ class Located:
 
 
 def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") -> list[Located]:
-    """A run folder gives one model for each seed asked for; any other name gives one."""
+    """A run folder gives one model for each seed asked for, or all its voters; any other name gives one."""
+    method = method.strip().lower()
     if not names or not all(map(str, names)):
         raise GecError("name a model: a run folder, a model's folder or a hub name")
     found, has_run = [], False
     for name in names:
         path = Path(name).expanduser()
         if (path / "cache").is_dir():
-            found += _from_run(path, method.strip().lower(), parse_seeds(seeds))
+            found += _from_run(path, method, parse_seeds(seeds))
             has_run = True
         elif (path / INDEX).is_file() or (path / "results" / INDEX).is_file():
             raise GecError(f"{path} holds results but no weights; name a run folder that has its `cache`")
@@ -48,8 +50,10 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
             raise GecError(f"{path}: no such folder")
         else:
             found.append(Located(str(name), str(name), DEFAULT_STYLE))
-    if (method or parse_seeds(seeds)) and not has_run:
+    if (method not in ("", VOTE) or parse_seeds(seeds)) and not has_run:
         raise GecError(f"a method and a seed choose among a run folder's models, and {names[0]} is none")
+    if method == VOTE and not (has_run or found[1:]):
+        raise GecError(f"{names[0]} cannot vote alone; name another model, or a run folder with partners")
     return found
 
 
@@ -63,15 +67,19 @@ def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
     by_system: dict[str, list[int]] = {}
     for system, seed in sorted(held):
         by_system.setdefault(system, []).append(seed)
+    voters = [BASE, *(each["name"] for each in results.record.get("settings", {}).get("partners", ()))]
     listing = ", ".join(
-        system if system == BASE else f"{system} (seed {','.join(map(str, numbers))})"
+        system if system in voters else f"{system} (seed {','.join(map(str, numbers))})"
         for system, numbers in by_system.items()
     )
-    method = method or next(s for s in (*PREFERRED, *sorted(by_system, key=BASE.__eq__)) if s in by_system)
+    if method == VOTE and voters[1:]:
+        return [found for voter in voters for found in _from_run(run, voter, ())]
+    others = sorted(by_system, key=lambda system: (system in voters, system != BASE))
+    method = method or next(system for system in (*PREFERRED, *others) if system in by_system)
     if method not in by_system:
         raise GecError(f"{run} has no {method} model. It holds {listing}")
     found = []
-    for seed in seeds if seeds and method != BASE else by_system[method][:1]:
+    for seed in seeds if seeds and method not in voters else by_system[method][:1]:
         if (method, seed) not in held:
             raise GecError(f"{run} has no {method} model with seed {seed}. It holds {listing}")
         folder, *older = held[method, seed]
@@ -81,7 +89,7 @@ def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
                 f"Using the newest, {folder.name}; for another, name its folder, such as {older[0]}"
             )
             warnings.warn(message, GecWarning, stacklevel=3)
-        called = method if method == BASE else f"{method}, seed {seed},"
+        called = method if method in voters else f"{method}, seed {seed},"
         found.append(Located(str(folder), f"{called} from {run}, which holds {listing}", _style_in(results)))
     return found
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import analyses, evaluation, record
@@ -13,9 +14,8 @@ from gec_eb_lib.experiment.exposure import exposure
 from gec_eb_lib.experiment.fine_tuning import candidates
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods import METHODS
-from gec_eb_lib.profiles import BASE
 from gec_eb_lib.results import Exposure, History, Results, TestSet
-from gec_eb_lib.runs import ENSEMBLE, has_ensemble
+from gec_eb_lib.runs import ENSEMBLE, base_systems, has_ensemble, is_single
 from gec_eb_lib.scoring.scores import short_digest
 from gec_eb_lib.scoring.thresholds import Sweep
 from gec_eb_lib.scoring.win_ratios import GoldTokens
@@ -34,10 +34,10 @@ def collect(space: Workspace, systems: Sequence[str], seeds: Sequence[int]) -> R
         labels={system.name: system.label for system in profile.systems if system.label},
         fingerprints=_fingerprints(space.on_any_machine(), systems),
     )
-    single = [(BASE, BASE_SEED), *((system, seed) for system in systems for seed in seeds)]
-    for run in single:
-        _add_training(results, space, *run)
-    for run in single + [(system + ENSEMBLE, 0) for system in systems if has_ensemble(profile, system)]:
+    ensembles = [(system + ENSEMBLE, 0) for system in systems if has_ensemble(profile, system)]
+    for run in (*product(base_systems(profile), [BASE_SEED]), *product(systems, seeds), *ensembles):
+        if is_single(profile, run[0]):
+            _add_training(results, space, *run)
         for test in results.test_sets:
             _add_scores(results, space, test, *run)
     return results
@@ -82,7 +82,7 @@ def _fingerprints(space: Workspace, chosen: Sequence[str]) -> dict[str, str]:
     """
     profile, base, first = space.profile, base_model(space), space.profile.tests[0]
     behind: dict[str, list[Artifact]] = {
-        f"system {BASE}": [base],
+        **{f"system {name}": evaluation.models_for(space, name, 0) for name in base_systems(profile)},
         "candidates": [candidates(space)],
         "win ratios": [analyses.gold_log_probs(space, base)],
     }

@@ -6,23 +6,32 @@ from pathlib import Path
 
 from gec_eb_lib import scoring
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.experiment.base_model import open_model
+from gec_eb_lib.experiment.base_model import base_model, open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import replacing
 from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode_with_rivals
-from gec_eb_lib.runs import ENSEMBLE
+from gec_eb_lib.runs import ENSEMBLE, is_vote
 from gec_eb_lib.scoring import thresholds
 from gec_eb_lib.scoring.scorer import scorer_versions
+from gec_eb_lib.scoring.voting import vote
 from gec_eb_lib.text.tokenisation import retokenise
 
 SCORE_FILE = "score.json"
 
 
+class Voters(list[Artifact]):
+    """Models that decode apart and then vote, where an ensemble's decode together."""
+
+
 def models_for(space: Workspace, system: str, seed: int, test: str = "") -> list[Artifact]:
-    """The model, or an ensemble's models, that correct this test set; by default the first."""
-    profile = space.profile
+    """The model, or an ensemble's or a vote's, that correct this test set; by default the first."""
+    profile, partners = space.profile, space.of_partners()
+    if is_vote(profile, system):
+        return Voters(map(base_model, (space, *partners.values())))
+    if system in partners:
+        return [base_model(partners[system])]
     dev = profile.dev_for(test or profile.tests[0])
     if not system.endswith(ENSEMBLE):
         return [trained_model(space, system, seed, dev)]
@@ -33,6 +42,8 @@ def models_for(space: Workspace, system: str, seed: int, test: str = "") -> list
 
 def outputs(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
     """Each sentence's (output, total log-probability) pairs, best first."""
+    if isinstance(models, Voters):
+        return _voted(space, [outputs(space, [voter], corpus) for voter in models], corpus)
 
     def make(folder: Path) -> None:
         members = [open_model(space, trained) for trained in models]
@@ -42,6 +53,14 @@ def outputs(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifa
 
     search = {"beam": space.profile.beam, "margin": RIVALS_MARGIN}
     return space.artifact("outputs", 2, make, models, collective=True, test=space.digest(corpus), **search)
+
+
+def _voted(space: Workspace, decoded: Sequence[Artifact], corpus: str) -> Artifact:
+    def make(folder: Path) -> None:
+        rows = zip(space.corpus(corpus), *(n_best(space, each, corpus) for each in decoded), strict=True)
+        write_content(folder, hypotheses=[vote(example.source, n_bests) for example, *n_bests in rows])
+
+    return space.artifact("votes", 1, make, decoded)
 
 
 def n_best(space: Workspace, decoded: Artifact, corpus: str, n: int | None = None) -> list[thresholds.NBest]:

@@ -82,7 +82,7 @@ class Experiment:
         return open_model(self._space, trained)
 
     def outputs(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> list[str]:
-        """In the test set's own tokenisation. Here and below, a system may be "NAME-ensemble"."""
+        """In the test set's own tokenisation. Here and below, a system may be "NAME-ensemble" or "vote"."""
         decoded = evaluation.outputs(self._space, self._models(system, seed, test), test)
         return evaluation.corrected(self._space, decoded, test)
 
@@ -91,7 +91,8 @@ class Experiment:
 
     def submission(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Path:
         """Writes the file to upload for a blind test set, into `out`/submissions."""
-        run = system if system == BASE or system.endswith(runs.ENSEMBLE) else f"{system}-seed{seed}"
+        has_no_seed = system in runs.base_systems(self.profile) or system.endswith(runs.ENSEMBLE)
+        run = system if has_no_seed else f"{system}-seed{seed}"
         path = self.out / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
         corrected = self.outputs(test, system, seed)
         if processes.is_first():
@@ -103,7 +104,7 @@ class Experiment:
 
         The last of a system's seeds to be trained in this run folder is followed by their ensemble.
         """
-        space, own, is_single = self._space, self._space.profile, not system.endswith(runs.ENSEMBLE)
+        space, own, is_single = self._space, self._space.profile, runs.is_single(self.profile, system)
         scores = {}
         for test in runs.scored_on(own, system, seed):
             scores[test, system], models = self.score(test, system, seed), self._models(system, seed, test)
@@ -111,7 +112,7 @@ class Experiment:
                 evaluation.sweep(space, models, corpus).ensure()
             if is_single and test in own.tests:
                 exposure(space, models[0], test).ensure()
-        if is_single and system != BASE:
+        if is_single and system not in runs.base_systems(own):
             self._gold_tokens(system, seed)
         for test in runs.submitted_to(own, system, seed):
             self.submission(test, system, seed)
@@ -125,7 +126,7 @@ class Experiment:
         """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
         for step in self.profile.recipe or default_recipe(self._space.profile.methods):
             system = step.system.removesuffix(runs.ENSEMBLE)
-            for seed in [BASE_SEED] if system == BASE else self.profile.seeds:
+            for seed in [BASE_SEED] if system in runs.base_systems(self.profile) else self.profile.seeds:
                 self.measure(system, seed)
 
     def density(self) -> dict[str, Density]:
@@ -152,7 +153,7 @@ class Experiment:
         return models
 
     def _single(self, system: str, seed: int, test: str = "") -> Artifact:
-        if system.endswith(runs.ENSEMBLE):
+        if not runs.is_single(self.profile, system):
             raise GecError(f"{system} is several models; ask for one system and one of its seeds")
         return self._models(system, seed, test)[0]
 

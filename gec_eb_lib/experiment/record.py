@@ -43,6 +43,9 @@ def profile_record(space: Workspace) -> dict[str, Any]:
 
 
 def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:
+    if partner := space.of_partners().get(system):
+        own = run_record(partner, BASE, recorded)
+        return {key: value for key, value in own.items() if key != "base_weights"}  # it starts from none
     every = asdict(space.profile if system == BASE else space.profile.for_system(system)[1])
     settings = {name: every[name] for name in ("model", "base", "beam", *(() if system == BASE else PARTS))}
     record = {"settings": settings, "data": _data(space), **read_content(recorded.folder)}

@@ -15,6 +15,7 @@ from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.models.backends import open_any
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.partners import partner_profiles
 from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
@@ -52,6 +53,14 @@ class Workspace:
         other = copy.copy(self)
         other.hardware = Hardware() if self.profile.precision == "auto" else self.hardware
         return other
+
+    def of_partners(self: Space) -> dict[str, Space]:
+        """For each partner, the workspace whose base model it is. They share the cache and the corpora."""
+        spaces = {}
+        for name, profile in partner_profiles(self.profile).items():
+            spaces[name] = copy.copy(self)
+            spaces[name].profile = profile
+        return spaces
 
     def digest(self, name: str) -> str:
         if name not in self._digests:

@@ -38,7 +38,7 @@ def decode(
     members = members_of(model)
     model = members[0]
     if any(_symbols(member) != _symbols(model) for member in members[1:]):
-        raise GecError("the models of an ensemble must have the same vocabulary")
+        raise GecError("the models of an ensemble must have the same vocabulary; others can only vote")
     sources = {text: model.vocabulary.encode_source(text) for text in sentences if text.strip()}
     fitting = [sentence for sentence, ids in sources.items() if len(ids) < model.max_length]
     if n_copied := len(sources) - len(fitting):

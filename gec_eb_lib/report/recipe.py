@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from gec_eb_lib.partners import VOTE
 from gec_eb_lib.recipe import RecipeStep, default_recipe
 from gec_eb_lib.report.control.selection import swept, thresholds_of
 from gec_eb_lib.report.headline import METRIC_LABELS, Row, difference, interval_text, seed_notes
@@ -83,13 +84,16 @@ def _runs(results: Results, test: str, step: RecipeStep) -> list[tuple[float, Sc
 
 
 def _minutes(results: Results, system: str) -> Row:
-    """An ensemble needs all its seeds; a single model one of them."""
-    method, stages = system.removesuffix(ENSEMBLE), results.runs.get(("base", 0), {}).get("stage_seconds")
-    if stages is None:
+    """A vote needs all its models, an ensemble all its seeds, and a single model one of them."""
+    partners = [partner["name"] for partner in results.record.get("settings", {}).get("partners", ())]
+    bases = [system] if system in partners else ["base", *(partners if system == VOTE else ())]
+    stages = [results.runs.get((name, 0), {}).get("stage_seconds") for name in bases]
+    if None in stages:
         return {}
-    tuned = [history.seconds for key, history in results.histories.items() if key[0] == method != "base"]
+    method = system.removesuffix(ENSEMBLE)
+    tuned = [h.seconds for (name, _), h in results.histories.items() if name == method and name not in bases]
     own = sum(tuned) if system != method else fmean(tuned or [0.0])
-    return {"minutes": (sum(stages) + own) / 60}
+    return {"minutes": (sum(sum(each or ()) for each in stages) + own) / 60}
 
 
 def _panel(rows: list[Row], test: str) -> Panel:

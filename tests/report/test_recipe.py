@@ -49,6 +49,18 @@ def test_each_row_gains_over_the_one_above_and_counts_all_its_training(worked):
     assert list(frame.minutes) == [30, 32, 34]
 
 
+def test_a_partner_costs_its_own_training_and_a_vote_that_of_all_its_models(worked):
+    like = worked.scores["t", "base", 0]
+    results = replace(
+        with_recipe(worked, ("a", "base"), ("b", "other"), ("c", "vote")),
+        scores={("t", system, 0): like for system in ("base", "other", "vote")},
+        runs=worked.runs | {("other", 0): {"stage_seconds": [60, 240]}},
+        histories=worked.histories | {("other", 0): History(240, {})},
+    )
+    results.record["settings"]["partners"] = [{"name": "other"}]
+    assert list(best_recipe(results).frame.minutes) == [30, 5, 35]
+
+
 def test_the_dev_set_chooses_each_seed_s_threshold_even_where_it_loses_on_the_test_set(worked):
     frame = best_recipe(with_recipe(worked, ("a", "base"), ("b", "base", True), ("c", "ce", True))).frame
     assert list(frame.thresholds[1:]) == ["0.9", "0.5 0.9"]
