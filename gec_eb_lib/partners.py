@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.settings import ModelSettings, bounded
+from gec_eb_lib.settings import ModelSettings, Stage, bounded
 
 if TYPE_CHECKING:
     from gec_eb_lib.profiles import Profile
@@ -20,19 +20,22 @@ class Partner:
 
     name: str
     model: ModelSettings
-    learning_rate: float = bounded(0.0, 0)  # of every base stage; 0 keeps each stage's own
+    # For every base stage; 0 keeps each stage's own.
+    learning_rate: float = bounded(0.0, 0)
+    max_sentences: int = bounded(0, 0)
+
+    def version_of(self, stage: Stage) -> Stage:
+        return replace(
+            stage,
+            learning_rate=self.learning_rate or stage.learning_rate,
+            max_sentences=self.max_sentences or stage.max_sentences,
+        )
 
 
 def partner_profiles(profile: "Profile") -> dict[str, "Profile"]:
     """For each partner, the profile whose base model it is."""
     return {
-        partner.name: replace(
-            profile,
-            model=partner.model,
-            base=tuple(
-                replace(s, learning_rate=partner.learning_rate or s.learning_rate) for s in profile.base
-            ),
-        )
+        partner.name: replace(profile, model=partner.model, base=tuple(map(partner.version_of, profile.base)))
         for partner in profile.partners
     }
 

@@ -75,6 +75,12 @@ def test_a_partner_s_folder_is_relative_to_the_profile_and_it_may_keep_the_stage
     assert (own.model.name, own.base) == (str(tmp_path / "weights"), profile.base)
 
 
+def test_a_partner_may_read_fewer_sentences_than_the_base_model():
+    profile = make_profile(extends="smoke", partners=[OTHER | {"max_sentences": 7}])
+    assert {stage.max_sentences for stage in partner_profiles(profile)["other"].base} == {7}
+    assert 7 not in {stage.max_sentences for stage in profile.base}
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
