@@ -104,30 +104,14 @@ class Experiment:
 
         The last of a system's seeds to be trained in this run folder is followed by their ensemble.
         """
-        space, own, is_single = self._space, self._space.profile, runs.is_single(self.profile, system)
-        scores = {}
-        for test in runs.scored_on(own, system, seed):
-            scores[test, system], models = self.score(test, system, seed), self._models(system, seed, test)
-            for corpus in filter(None, (test, own.dev_for(test))):
-                evaluation.sweep(space, models, corpus).ensure()
-            if is_single and test in own.tests:
-                exposure(space, models[0], test).ensure()
-        if is_single and system not in runs.base_systems(own):
-            self._gold_tokens(system, seed)
-        for test in runs.submitted_to(own, system, seed):
-            self.submission(test, system, seed)
-        if runs.has_ensemble(own, system):
-            members = evaluation.models_for(space, system + runs.ENSEMBLE, 0)
-            if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
-                scores |= self.measure(system + runs.ENSEMBLE, 0)
-        return scores
+        return self._measure(system, seed, analysed=True)
 
     def measure_recipe(self) -> None:
         """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
         for step in self.profile.recipe or default_recipe(self._space.profile.methods):
             system = step.system.removesuffix(runs.ENSEMBLE)
             for seed in [BASE_SEED] if system in runs.base_systems(self.profile) else self.profile.seeds:
-                self.measure(system, seed)
+                self._measure(system, seed, analysed=False)
 
     def density(self) -> dict[str, Density]:
         """Table 5."""
@@ -145,6 +129,27 @@ class Experiment:
         """
         measured = collect(self._space, self.profile.methods, self.profile.seeds)
         return merge_results(measured, self.out / "results", set_aside=self.out / "earlier-results")
+
+    def _measure(self, system: str, seed: int, analysed: bool) -> dict[tuple[str, str], Score]:
+        """The analyses are the exposure gap and Table 7."""
+        space, own = self._space, self._space.profile
+        analysed = analysed and runs.is_single(own, system)
+        scores = {}
+        for test in runs.scored_on(own, system, seed):
+            scores[test, system], models = self.score(test, system, seed), self._models(system, seed, test)
+            for corpus in filter(None, (test, own.dev_for(test))):
+                evaluation.sweep(space, models, corpus).ensure()
+            if analysed and test in own.tests:
+                exposure(space, models[0], test).ensure()
+        if analysed and system not in runs.base_systems(own):
+            self._gold_tokens(system, seed)
+        for test in runs.submitted_to(own, system, seed):
+            self.submission(test, system, seed)
+        if runs.has_ensemble(own, system):
+            members = evaluation.models_for(space, system + runs.ENSEMBLE, 0)
+            if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
+                scores |= self._measure(system + runs.ENSEMBLE, 0, analysed=False)
+        return scores
 
     def _models(self, system: str, seed: int, test: str = "") -> list[Artifact]:
         models = evaluation.models_for(self._space, system, seed, test)
