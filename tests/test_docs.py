@@ -91,6 +91,13 @@ def test_links_resolve(page):
             )
 
 
+def test_the_readme_gives_the_last_row_of_the_best_recipe():
+    section = (ROOT / "README.md").read_text("utf-8").split("## The best corrector")[1].split("\n## ")[0]
+    last = pd.read_csv(ROOT / "figures" / "best_recipe.csv").groupby("test_set", sort=False).last()
+    assert re.findall(r"\*\*(.*?)\*\*", section) == [f"{score:.1f}" for score in last.f]
+    assert f"{last.minutes.max():.0f} minutes" in section
+
+
 @pytest.fixture
 def spreadsheet(tmp_path):
     """The sample as someone would have typed it, and as Excel saves it."""
