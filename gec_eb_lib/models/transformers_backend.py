@@ -1,5 +1,6 @@
 """T5 and BART from transformers."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -129,6 +130,11 @@ class Bart(HubModel):
 
 
 FAMILIES = {"t5": T5, "mt5": T5, "bart": Bart}
+
+# Flan-T5 has an output table of its own, which transformers rightly keeps, but warns of at every load.
+logging.getLogger("transformers.modeling_utils").addFilter(
+    lambda record: "so we will NOT tie them" not in record.getMessage()
+)
 
 
 def load(name: str, hardware: Hardware) -> Model:
