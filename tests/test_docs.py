@@ -98,6 +98,13 @@ def test_the_readme_gives_the_last_row_of_the_best_recipe():
     assert f"{last.minutes.max():.0f} minutes" in section
 
 
+def test_the_readme_s_answer_on_caution_is_that_of_the_controls():
+    answer = (ROOT / "README.md").read_text("utf-8").split("more than caution?**")[1].split("\n\n")[0]
+    rows = pd.read_csv(ROOT / "figures" / "controls.csv").set_index(["test_set", "system"])
+    measured = rows.loc["bea.dev", "DA"][["equal_vs_ce", "equal_vs_ce_low", "equal_vs_ce_high"]]
+    assert re.findall(r"-\d+\.\d", answer.replace("−", "-")) == [f"{value:.1f}" for value in measured]
+
+
 @pytest.fixture
 def spreadsheet(tmp_path):
     """The sample as someone would have typed it, and as Excel saves it."""
