@@ -150,7 +150,9 @@ Results(profile, "No evidence.", scores={("t", "dm", seed): score for seed in se
     write_notebook(tmp_path, [cell])
     monkeypatch.setattr(reproduce, "shipped", lambda name: tmp_path)
     monkeypatch.setattr(
-        planning, "plan", lambda _, methods, seeds, *rest: [Step("tiny", methods[0], {"seeds": seeds}, 1)]
+        planning,
+        "plan",
+        lambda _, methods, seeds, systems, recipe: [Step("tiny", methods[0], {"seeds": seeds}, 1)],
     )
     assert main(["reproduce", "--profile", "mine.toml", "--methods", "dm", "--seeds", "4,5"]) == 0
     out, err = capfd.readouterr()

@@ -93,13 +93,15 @@ def test_parts_that_the_results_lack_are_left_out(worked, results):
         precision_recall(worked, ["ss"])
 
 
-def test_the_controls_of_committed_runs_agree_with_their_table_3():
+def test_the_manual_quotes_the_committed_numbers_which_agree_with_table_3():
     results = Results.load(shipped("data", "results", "ukrainian"))
     sweeps = {key: sweep for key, sweep in results.sweeps.items() if key[1] in ("ce", "da", "dm")}
     rows = rows_of(replace(results, sweeps=sweeps))
     headline = table3(results).frame.query("origin == 'measured'").set_index("system")
+    page = (shipped("data").parent / "docs" / "controls.md").read_text("utf-8").replace("−", "-")
     for system in ("DA", "DM"):
         row, columns = rows.loc[system], ["f", "vs_ce", "vs_ce_low", "vs_ce_high"]
         assert row[columns].tolist() == pytest.approx(headline.loc[system, columns].tolist())
-        for name in ("best_vs_ce", "equal_vs_ce", "gap"):  # the manual says that none is clear
+        for name in ("best_vs_ce", "equal_vs_ce", "gap"):
+            assert f"{row[name]:+.2f} [{row[name + '_low']:+.2f}, {row[name + '_high']:+.2f}]" in page
             assert row[f"{name}_low"] < 0 < row[f"{name}_high"]
