@@ -17,7 +17,7 @@ TINY = """
 extends = "best"
 beam = 2
 model = { size = "tiny", vocabulary_size = 300 }
-base = [{ batch_tokens = 128, learning_rate = 3e-3 }]
+base = [{ batch_tokens = 128, learning_rate = 3e-3, epochs = 20 }]  # one would round to 0 seconds
 partners = [{ name = "flan-t5", model = { family = "bart", vocabulary_size = 70 }, learning_rate = 2e-3 }]
 data = { train = "pairs.tsv", raw = false, held_out = 0.2 }
 """
@@ -43,8 +43,9 @@ def test_our_recipe_runs_on_a_user_s_data_and_model(folder, capsys):
     experiment = Experiment(folder / "mine.toml", folder / "run")
     frame, (test,) = pd.read_csv(folder / "run/figures/best_recipe.csv"), experiment.profile.tests
     assert len(frame) == len(load_profile("best").recipe) and (frame.minutes > 0).all()
-    direct = scoring.score("m2", experiment.outputs(test), experiment.corpus(test))
-    assert frame.precision[0] == pytest.approx(100 * direct.summary()["precision"], abs=1e-4)
+    for row, system in enumerate(("flan-t5", "base")):
+        direct = scoring.score("m2", experiment.outputs(test, system), experiment.corpus(test))
+        assert frame.precision[row] == pytest.approx(100 * direct.summary()["precision"], abs=1e-4)
     assert main(["reproduce", "--dry-run", *options]) == 0
     listed = capsys.readouterr().out
     assert "to do" not in listed and "flan-t5: training on" in listed
