@@ -18,6 +18,8 @@ import tomli
 from gec_eb_lib.cli.main import _parser
 from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.results import Results
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -101,8 +103,22 @@ def test_the_readme_gives_the_last_row_of_the_best_recipe():
 def test_the_readme_s_answer_on_caution_is_that_of_the_controls():
     answer = (ROOT / "README.md").read_text("utf-8").split("more than caution?**")[1].split("\n\n")[0]
     rows = pd.read_csv(ROOT / "figures" / "controls.csv").set_index(["test_set", "system"])
-    measured = rows.loc["bea.dev", "DA"][["equal_vs_ce", "equal_vs_ce_low", "equal_vs_ce_high"]]
-    assert re.findall(r"-\d+\.\d", answer.replace("−", "-")) == [f"{value:.1f}" for value in measured]
+    measured = rows.loc["bea.dev"].loc[["DA", "DM"], ["equal_vs_ce", "equal_vs_ce_low", "equal_vs_ce_high"]]
+    shown = re.findall(r"[-+]\d+\.\d+", answer.replace("−", "-"))
+    assert shown == [f"{value:+.2f}" for value in measured.to_numpy().flat]
+
+
+@pytest.mark.parametrize(("page", "run"), [("README.md", "laptop"), ("docs/results.md", "laptop-short")])
+def test_a_page_s_scores_are_those_of_its_run(page, run):
+    text, results = (ROOT / page).read_text("utf-8"), Results.load(shipped("data", "results", run))
+    conll, bea = (measured_rows(results, test) for test in ("conll14", "bea.dev"))
+    for system, label in {"base": "before fine-tuning", "ce": "CE", "da": "DA", "dm": "DM"}.items():
+        cells = [
+            "{precision:.1f} / {recall:.1f} / **{f:.1f}**".format(**rows[system]) for rows in (conll, bea)
+        ]
+        assert f"| {label} | {' | '.join(cells)} |" in text
+    gain = "DM minus CE is {vs_ce:+.1f} points (95% interval {vs_ce_low:+.1f} to {vs_ce_high:+.1f})"
+    assert gain.format(**conll["dm"]) in text.replace("−", "-")
 
 
 @pytest.fixture
