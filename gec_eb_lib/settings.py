@@ -100,7 +100,6 @@ class Baselines:
     bridge_decay: float = bounded(1.0, 0.1)  # k of Ad-Bridge's alpha; ours
     bridge_warmup: float = bounded(4.0, 0, 50)  # its w, in sevenths of the run; ours
     bridge_similarity: float = bounded(0.75, 0, 1)  # its gamma; unconfirmed
-    risk_weight: float = bounded(10.0, 0)  # MRT's lambda; ours
 
 
 # The rest is for Schmaltz et al. (2017). "paper" now means that one, and "cited" the code that it builds on.

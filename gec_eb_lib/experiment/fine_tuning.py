@@ -24,7 +24,6 @@ from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods import METHODS, MethodEntry
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.fitting import fit_candidates
-from gec_eb_lib.methods.mrt import risk
 from gec_eb_lib.methods.own import OwnMethod, find_method
 from gec_eb_lib.methods.random_noise import with_random_noise
 from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
@@ -112,15 +111,11 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
         fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
     )
     weights = candidate_weights(space, profile, fitted) if fitted and entry.needs_weights else None
-    texts = candidates(space, profile) if entry.needs_risks else None
 
     def make(folder: Path) -> None:
         kind = _checked_class(own, entry, system) if own else pkgutil.resolve_name(entry.location)
         model = open_model(space, base)
-        if texts:
-            pairs = _pairs_with_risks(space, model, stage, texts)
-        else:
-            pairs = _training_pairs(space, model, stage, fitted)
+        pairs = _training_pairs(space, model, stage, fitted)
         if weights:
             rows = zip(pairs, read_content(weights.folder)["weights"], strict=True)
             pairs = [replace(pair, weights=tuple(row)) for pair, row in rows]
@@ -144,7 +139,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     if own:  # it may read any setting
         settings.update({part: getattr(profile, part) for part in PARTS if part != "finetune"})
         settings.update(method=own.class_name, source=own.digest)
-    needs = [need for need in (base, fitted, weights, texts) if need]
+    needs = [need for need in (base, fitted, weights) if need]
     return space.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
 
 
@@ -153,20 +148,6 @@ def _training_pairs(space: Workspace, model: Model, stage: Stage, fitted: Artifa
     if fitted:
         rows = zip(pairs, read_content(fitted.folder)["fitted"], strict=True)
         pairs = [replace(pair, candidates=tuple(map(tuple, row))) for pair, row in rows]
-    return short_enough(pairs, model, stage)
-
-
-def _pairs_with_risks(space: Workspace, model: Model, stage: Stage, texts: Artifact) -> list[Pair]:
-    examples = space.examples(stage)
-    rows = zip(to_pairs(model, examples), examples, read_content(texts.folder)["candidates"], strict=True)
-    pairs = [
-        replace(
-            pair,
-            candidates=tuple(model.vocabulary.encode(text)[: model.max_length] for text in row),
-            weights=tuple(risk(example.source, example.target, text) for text in row),
-        )
-        for pair, example, row in rows
-    ]
     return short_enough(pairs, model, stage)
 
 

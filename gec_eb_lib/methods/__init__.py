@@ -13,7 +13,6 @@ class MethodEntry(NamedTuple):
     needs_dev: bool = False
     needs_weights: bool = False  # RE-DP's, one for each candidate
     baselines: tuple[str, ...] = ()  # the keys of [baselines] that it reads
-    needs_risks: bool = False  # MRT's, with the candidates as they were generated
 
 
 _HERE = "gec_eb_lib.methods."
@@ -28,5 +27,4 @@ METHODS = {
     "da": MethodEntry(_HERE + "da:DataAugmentation", 2.3, needs_candidates=True),
     "re-dp": MethodEntry(_HERE + "re_dp:DeltaWeighting", 3.5, needs_candidates=True, needs_weights=True),
     "dm": MethodEntry(_HERE + "dm:DataManipulation", 7.0, needs_candidates=True, needs_dev=True),
-    "mrt": MethodEntry(_HERE + "mrt:MinimumRisk", 3.0, baselines=("risk_weight",), needs_risks=True),
 }
