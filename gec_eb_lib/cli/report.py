@@ -6,7 +6,7 @@ from pathlib import Path
 from gec_eb_lib.files import shipped
 
 # Each part of figures/ comes from the first that allows it.
-OURS = ("laptop", "difftag", "ukrainian", "best")
+OURS = ("laptop", "difftag", "best")
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
