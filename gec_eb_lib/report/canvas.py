@@ -95,6 +95,11 @@ def canvas(height: float, notes: Sequence[str]) -> Iterator[Figure]:
         # The layout shifts a little each time that it is worked out, so fix it now.
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
+        # Its last digits also differ from process to process, and an SVG's ids are hashes of them.
+        for axes in figure.axes:
+            left, bottom, width, height = (round(x, 6) for x in axes.get_position(original=True).bounds)
+            axes.set_position((left, bottom, width, height))
+            axes.set_in_layout(True)
 
 
 def add_legend(figure: Figure, lines: dict[str, Artist]) -> None:

@@ -6,6 +6,7 @@ import pytest
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.report import NothingToShow, figure2, figure3, learning_curves, save_figure, write_report
 from gec_eb_lib.report.buckets import buckets
+from gec_eb_lib.report.canvas import canvas
 from gec_eb_lib.results import History, Results, TestSet
 
 
@@ -79,6 +80,16 @@ def test_files_are_the_same_whatever_the_date_the_users_style_or_earlier_drawing
     assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
     pdf = first[0].read_bytes()
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+def test_an_svg_does_not_depend_on_the_last_digits_of_its_layout(tmp_path):
+    def drawn(left):
+        with canvas(2, ["note"]) as figure:
+            figure.subplots().plot([0, 1])
+            figure.add_axes((left, 0.5, 0.2, 0.2)).plot([0, 1])
+        return save_figure(figure, tmp_path, "figure")[-1].read_bytes()
+
+    assert drawn(0.3) == drawn(0.3 + 1e-13) != drawn(0.31)
 
 
 @pytest.mark.parametrize("make", [figure2, figure3])
