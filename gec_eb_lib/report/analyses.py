@@ -3,7 +3,14 @@
 from statistics import fmean, stdev
 from typing import Any
 
-from gec_eb_lib.report.selection import NothingToShow, in_order, missing_notes, paper, system_label
+from gec_eb_lib.report.selection import (
+    NothingToShow,
+    base_notes,
+    in_order,
+    missing_notes,
+    paper,
+    system_label,
+)
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results, WinRatio
@@ -88,6 +95,7 @@ def table7(results: Results) -> Table:
         "Win %: the share of gold tokens to which B gives a higher probability than A. A model that is "
         "merely sharper also wins, so the mean log-probabilities stand beside it.",
         f"Reported: by {source['citation']}, on CoNLL-2014.",
+        *base_notes(results),
         *missing_notes(absent),
     ]
     if any(len(ratios) > 1 for ratios in by_seed.values()):

@@ -103,7 +103,7 @@ def own_corpora(results: Results) -> set[str]:
 
 def protocol_notes(results: Results, tests: Iterable[str]) -> list[str]:
     """What the compared runs shared, and what they did not."""
-    return _dev_notes(results, tests) + _base_notes(results)
+    return _dev_notes(results, tests) + base_notes(results)
 
 
 def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
@@ -119,11 +119,29 @@ def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
 
 
-def _base_notes(results: Results) -> list[str]:
+def base_notes(results: Results) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
-    n_bases = len({run["base_weights"] for run in results.runs.values() if "base_weights" in run})
-    note = f"These runs start from {n_bases} base models, trained apart with equal settings."
-    return [f"{note} The intervals do not allow for that."] if n_bases > 1 else []
+    groups: dict[str, list[tuple[str, int]]] = {}
+    order = in_order(system for system, _ in results.runs)
+    for run in sorted(results.runs, key=lambda run: (order.index(run[0]), run[1])):
+        if weights := results.runs[run].get("base_weights"):
+            groups.setdefault(weights, []).append(run)
+    if len(groups) < 2:
+        return []
+
+    def named(system: str, group: list[tuple[str, int]]) -> str:
+        label, seeds = system_label(system, results.labels), [seed for s, seed in group if s == system]
+        has_all = len(seeds) == sum(s == system for s, _ in results.runs)
+        return label if has_all else f"{label} (seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))})"
+
+    listed = "; ".join(
+        f"({number}) " + ", ".join(named(system, group) for system in dict(group))
+        for number, group in enumerate(groups.values(), 1)
+    )
+    return [
+        f"These runs start from {len(groups)} base models, trained apart with equal settings: {listed}. "
+        "Part of a difference between two groups may be the base models'."
+    ]
 
 
 def missing_notes(labels: Iterable[str]) -> list[str]:
