@@ -20,6 +20,7 @@ SCOPES = {
     "after_divergence": "Tokens after the input first departs from gold",
     "no_pads": "Inputs without pads",
 }
+ACROSS_BASES = "Across groups, only sentences on which the two base models agree are counted."
 
 
 def table5(results: Results) -> Table:
@@ -95,7 +96,7 @@ def table7(results: Results) -> Table:
         "Win %: the share of gold tokens to which B gives a higher probability than A. A model that is "
         "merely sharper also wins, so the mean log-probabilities stand beside it.",
         f"Reported: by {source['citation']}, on CoNLL-2014.",
-        *base_notes(results),
+        *(f"{note} {ACROSS_BASES}" for note in base_notes(results, order)),
         *missing_notes(absent),
     ]
     if any(len(ratios) > 1 for ratios in by_seed.values()):

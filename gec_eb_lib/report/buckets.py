@@ -13,6 +13,7 @@ from gec_eb_lib.report.selection import (
     ENSEMBLE,
     SYSTEM_LABELS,
     NothingToShow,
+    base_notes,
     measure_name,
     paper,
     provenance,
@@ -50,7 +51,8 @@ def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
     if left_out := [s for s in everything if s not in (*scores, "base") and not s.endswith(ENSEMBLE)]:
         note += f" Not shown: {', '.join(system_label(system, results.labels) for system in left_out)}."
     source = paper()
-    notes = [provenance(results), note, f"Reported by {source['citation']}: {source['claims']['figure3']}."]
+    reported = f"Reported by {source['citation']}: {source['claims']['figure3']}."
+    notes = [provenance(results), note, *base_notes(results, scores), reported]
     with canvas(5.6 if with_gains else 3.9, notes) as figure:
         grid = figure.subplots(2 * (1 + with_gains)).reshape(2, -1)
         for panels, (unit, split) in zip(grid, by_unit.items(), strict=True):

@@ -6,6 +6,7 @@ from typing import Any
 
 from gec_eb_lib.report import checks
 from gec_eb_lib.report.selection import (
+    METHODS,
     NothingToShow,
     main_tests,
     own_corpora,
@@ -66,7 +67,7 @@ def claims(results: Results) -> Table:
         notes.append("With one seed, an interval leaves out training's randomness, and the scorer has none.")
     if not reason and STAND_IN in papers_tests(results):
         notes.append("BEA-2019 dev stands in for the blind test set, so the paper has no number for it.")
-    notes += protocol_notes(results, scored_tests(results))
+    notes += protocol_notes(results, scored_tests(results), METHODS)
     if reason:
         warning = f"This run is no evidence about the paper: {reason}."
         results = replace(results, notice=f"{results.notice} {warning}".strip())

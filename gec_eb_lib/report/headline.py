@@ -115,7 +115,7 @@ def _score_table(name: str, title: str, results: Results, tests: list[str]) -> T
         if "changed_percent" in row:
             measured.put(row["system"], "Input", {"Changed %": f"{row['changed_percent']:.2f}"})
 
-    notes = [MARKS_NOTE, *_notes(rows, measured), *protocol_notes(results, tests)]
+    notes = [MARKS_NOTE, *_notes(rows, measured), *protocol_notes(results, tests, systems)]
     panels = [measured, *differences]
     # A table of the user's own test sets is for their report, where the paper's numbers have no place.
     if set(tests) - own_corpora(results):

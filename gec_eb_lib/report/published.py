@@ -45,7 +45,7 @@ def table2(results: Results) -> Table:
         *(f"{label}: {n_models} models, one for each seed." for label, n_models in sizes.items()),
         f"The paper's DM ensemble has {source['table2']['ensemble']['DM']['models']} models.",
         *seed_notes([row for row in rows if row["kind"] == "single" and row["seeds"] > 1]),
-        *protocol_notes(results, main_tests(results)),
+        *protocol_notes(results, main_tests(results), ensembled | {"dm"}),
         *missing_notes([] if "dm" in ensembled else ["the DM ensemble"]),
     ]
     panels = [measured]

@@ -101,9 +101,9 @@ def own_corpora(results: Results) -> set[str]:
     return {spec["name"] for spec in results.record.get("settings", {}).get("corpora", [])}
 
 
-def protocol_notes(results: Results, tests: Iterable[str]) -> list[str]:
+def protocol_notes(results: Results, tests: Iterable[str], systems: Iterable[str]) -> list[str]:
     """What the compared runs shared, and what they did not."""
-    return _dev_notes(results, tests) + base_notes(results)
+    return _dev_notes(results, tests) + base_notes(results, systems)
 
 
 def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
@@ -119,11 +119,11 @@ def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
 
 
-def base_notes(results: Results) -> list[str]:
+def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
     groups: dict[str, list[tuple[str, int]]] = {}
-    order = in_order(system for system, _ in results.runs)
-    for run in sorted(results.runs, key=lambda run: (order.index(run[0]), run[1])):
+    order = in_order(system.removesuffix(ENSEMBLE) for system in systems)
+    for run in (run for system in order for run in sorted(results.runs) if run[0] == system):
         if weights := results.runs[run].get("base_weights"):
             groups.setdefault(weights, []).append(run)
     if len(groups) < 2:

@@ -283,14 +283,3 @@ def test_latex_compiles_and_fits_the_page(
         assert cyrillic in run("pdftotext", "all.pdf", "-").stdout
     else:
         assert "Moya" not in run("pdftotext", "all.pdf", "-").stdout
-
-
-@pytest.mark.parametrize("make", [table3, table7])
-def test_a_table_says_which_runs_share_a_base_model(make, make_results):
-    results = make_results(seeds=(1, 2, 3), systems=("ce", "ss", "da"), n_sentences=30)
-    on_second = {("ss", 1), ("ss", 2), ("ss", 3), ("da", 2)}
-    runs = {run: {"base_weights": "a" if run in on_second else "b"} for run in reversed(results.histories)}
-    text = " ".join(make(replace(results, runs=runs)).text(400).split())
-    assert "2 base models" in text and ": (1) Base, CE, DA (seeds 1, 3); (2) SS, DA (seed 2)." in text
-    alike = {run: {"base_weights": "a"} for run in runs}
-    assert "base models" not in make(replace(results, runs=alike)).text(400)

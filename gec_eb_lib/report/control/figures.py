@@ -1,6 +1,7 @@
 """Precision against recall as the threshold rises, and exposure bias against distance from the mistake."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,7 +16,14 @@ from gec_eb_lib.report.control.selection import (
     swept,
     swept_tests,
 )
-from gec_eb_lib.report.selection import NothingToShow, label_of_test, main_tests, provenance, system_label
+from gec_eb_lib.report.selection import (
+    NothingToShow,
+    base_notes,
+    label_of_test,
+    main_tests,
+    provenance,
+    system_label,
+)
 from gec_eb_lib.results import Results
 
 # In source words between the mistake and the edit.
@@ -30,10 +38,12 @@ def precision_recall(results: Results, systems: Sequence[str] | None = None) -> 
         "left. Means over seeds. A system that is only more cautious than CE lies on CE's curve."
     )
     lines: dict[str, Artist] = {}
-    with canvas(0.4 + 2.2 * len(tests), [provenance(results), note]) as figure:
+    on_test = {test: drawn(seeds_by_system(results.sweeps, test), systems) for test in tests}
+    notes = [provenance(results), note, *base_notes(results, chain(*on_test.values()))]
+    with canvas(0.4 + 2.2 * len(tests), notes) as figure:
         for axes, test in zip(figure.subplots(len(tests), squeeze=False)[:, 0], tests, strict=True):
             seeds = seeds_by_system(results.sweeps, test)
-            for system in (shown := drawn(seeds, systems)):
+            for system in (shown := on_test[test]):
                 runs = [[score.summary() for score in swept(results, test, system, s)] for s in seeds[system]]
                 # With no edit left, a scorer's precision of 1 would be no point of the curve.
                 points = [
@@ -63,7 +73,7 @@ def exposure_by_distance(results: Results, systems: Sequence[str] | None = None)
         f"with 95% intervals. n is the number of edits in a run of {system_label(shown[0], results.labels)}."
     )
     lines: dict[str, Artist] = {}
-    with canvas(3.3, [provenance(results), note]) as figure:
+    with canvas(3.3, [provenance(results), note, *base_notes(results, shown)]) as figure:
         above, below = figure.subplots(2, sharex=True)
         for index, system in enumerate(shown):
             style, shift = system_look(system, shown), (index - (len(shown) - 1) / 2) * 0.4 / len(shown)

@@ -43,7 +43,8 @@ def controls(results: Results) -> Table:
         own_rows = _rows(results, test)
         rows += own_rows
         panels += _panels(own_rows, label_of_test(results, test))
-    notes = [*NOTES, *seed_notes(rows, spread=False), *protocol_notes(results, tests)]
+    systems = (system for test in tests for system in seeds_by_system(results.sweeps, test))
+    notes = [*NOTES, *seed_notes(rows, spread=False), *protocol_notes(results, tests, systems)]
     return make_table("controls", "Controls: is a gain more than caution?", results, rows, panels, notes)
 
 

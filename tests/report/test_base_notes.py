@@ -1,0 +1,43 @@
+"""Runs from several machines start from different base models. Whatever compares them must say so."""
+
+from dataclasses import replace
+
+import pytest
+
+from gec_eb_lib.files import shipped
+from gec_eb_lib.report import exposure_by_distance, figure3, precision_recall, table3, table7, table13
+from gec_eb_lib.results import Results
+
+
+@pytest.mark.parametrize(("make", "first"), [(table3, "Base, CE"), (table7, "CE")])
+def test_a_table_says_which_runs_share_a_base_model(make, first, make_results):
+    results = make_results(seeds=(1, 2, 3), systems=("ce", "ss", "da"), n_sentences=30)
+    on_second = {("ss", 1), ("ss", 2), ("ss", 3), ("da", 2)}
+    runs = {run: {"base_weights": "a" if run in on_second else "b"} for run in reversed(results.histories)}
+    text = " ".join(make(replace(results, runs=runs)).text(400).split())
+    assert "2 base models" in text and f": (1) {first}, DA (seeds 1, 3); (2) SS, DA (seed 2)." in text
+    alike = {run: {"base_weights": "a"} for run in runs}
+    assert "base models" not in make(replace(results, runs=alike)).text(400)
+
+
+def laptop_with_another_base_for(system):
+    results = Results.load(shipped("data", "results", "laptop"))
+    return replace(results, runs={run: {"base_weights": "ab"[run[0] == system]} for run in results.runs})
+
+
+@pytest.mark.parametrize("draw", [figure3, precision_recall, exposure_by_distance])
+def test_a_figure_speaks_of_the_base_models_of_the_systems_that_it_shows(draw):
+    results = laptop_with_another_base_for("da")
+
+    def notes(*systems):
+        return " ".join(word for text in draw(results, systems).texts for word in text.get_text().split())
+
+    assert "2 base models, trained apart with equal settings: (1) CE; (2) DA." in notes("ce", "da")
+    assert "base models" not in notes("ce", "dm")
+
+
+def test_a_table_leaves_out_the_base_model_of_a_system_without_a_row():
+    results = laptop_with_another_base_for("da")
+    assert "(2) DA." in " ".join(table13(results).text(400).split())
+    without = replace(results, scores={key: score for key, score in results.scores.items() if key[1] != "da"})
+    assert "base models" not in " ".join(table13(without).text(400).split())
