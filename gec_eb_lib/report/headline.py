@@ -91,7 +91,7 @@ def interval_text(row: Row, column: str) -> str:
 def seed_notes(rows: Sequence[Row], spread: bool = True) -> list[str]:
     seeds = {row["seeds"] for row in rows if row["system"] != system_label("base")}
     several = "Measured scores are means over seeds" + (", ± their standard deviation." if spread else ".")
-    one = "With one seed, intervals and p allow for the choice of test sentences only."
+    one = "For a system with one seed, intervals and p leave out training's randomness."
     return [several] * bool(seeds - {1}) + [one] * (1 in seeds)
 
 
