@@ -36,7 +36,7 @@ def figure2(results: Results, system: str = "") -> Figure:
     source = paper()
     notes = [
         provenance(results),
-        f"Measured on {label}: {_seeds_note(len(logs))}"
+        f"Measured on {label}: {_seeds_note({len(logs)})}"
         + (" Rewards are moving averages." if _is_long(logs) else ""),
         f"Reported by {source['citation']}: {source['claims']['figure2']}.",
     ]
@@ -68,7 +68,8 @@ def learning_curves(histories: Histories, note: str = "", labels: Mapping[str, s
         raise NothingToShow("the learning curves need a training log: train a model first")
     stage_of = {system: "Base training" if system == "base" else "Fine-tuning" for system in logs}
     stages = list(dict.fromkeys(stage_of.values()))
-    notes = [note, f"Measured: {_seeds_note(max(map(len, logs.values())))}"]
+    counts = {len(seeds) for system, seeds in logs.items() if system != "base"} or {1}
+    notes = [note, f"Measured: {_seeds_note(counts)}"]
     if any(map(_is_long, logs.values())):
         notes[-1] += " Long logs are shown as moving averages."
     if len(set(logs) - {"base"}) > 1:
@@ -97,8 +98,10 @@ def _is_long(logs: Sequence[Log]) -> bool:
     return len(logs[0]) >= 2 * WINDOWS
 
 
-def _seeds_note(n_seeds: int) -> str:
-    return f"the mean of {n_seeds} seeds, shaded from lowest to highest." if n_seeds > 1 else "one seed."
+def _seeds_note(counts: set[int]) -> str:
+    """From the numbers of seeds that the curves have."""
+    how_many = f"{'up to ' * (len(counts) > 1)}{max(counts)}"
+    return "one seed." if counts == {1} else f"the mean of {how_many} seeds, shaded from lowest to highest."
 
 
 def _draw(axes: Axes, seeds: Sequence[dict[int, float]], style: dict[str, Any], smooth: bool) -> Artist:

@@ -132,3 +132,15 @@ def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
         "skipped precision_recall",
         "skipped exposure_by_distance",
     ]
+
+
+def test_learning_curves_do_not_claim_seeds_that_a_system_lacks(make_results):
+    histories = make_results(seeds=(1, 2, 3), systems=("ce", "da"), n_sentences=30).histories
+
+    def notes(shown):
+        return " ".join(word for text in learning_curves(shown).texts for word in text.get_text().split())
+
+    assert "the mean of 3 seeds" in notes(histories)
+    assert "the mean of up to 3 seeds" in notes(
+        {run: histories[run] for run in histories.keys() - {("da", 3)}}
+    )
