@@ -123,7 +123,8 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
     groups: dict[str, list[tuple[str, int]]] = {}
     order = in_order(system.removesuffix(ENSEMBLE) for system in systems)
-    for run in (run for system in order for run in sorted(results.runs) if run[0] == system):
+    shown = [run for run in results.runs if run[0] in order]
+    for run in sorted(shown, key=lambda run: (order.index(run[0]), run[1])):
         if weights := results.runs[run].get("base_weights"):
             groups.setdefault(weights, []).append(run)
     if len(groups) < 2:

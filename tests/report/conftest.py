@@ -109,3 +109,9 @@ def make_results():
 @pytest.fixture(scope="session")
 def make_score():
     return score_of
+
+
+@pytest.fixture(scope="session")
+def notes_of():
+    """The notes below a figure, as one line."""
+    return lambda figure: " ".join(figure.texts[0].get_text().split())

@@ -26,11 +26,11 @@ def laptop_with_another_base_for(system):
 
 
 @pytest.mark.parametrize("draw", [figure3, precision_recall, exposure_by_distance])
-def test_a_figure_speaks_of_the_base_models_of_the_systems_that_it_shows(draw):
+def test_a_figure_speaks_of_the_base_models_of_the_systems_that_it_shows(draw, notes_of):
     results = laptop_with_another_base_for("da")
 
     def notes(*systems):
-        return " ".join(word for text in draw(results, systems).texts for word in text.get_text().split())
+        return notes_of(draw(results, systems))
 
     assert "2 base models, trained apart with equal settings: (1) CE; (2) DA." in notes("ce", "da")
     assert "base models" not in notes("ce", "dm")

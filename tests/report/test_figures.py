@@ -93,19 +93,19 @@ def test_an_svg_does_not_depend_on_the_last_digits_of_its_layout(tmp_path):
 
 
 @pytest.mark.parametrize("make", [figure2, figure3])
-def test_figures_carry_the_notice_and_the_papers_claim_within_their_edges(make, results):
+def test_figures_carry_the_notice_and_the_papers_claim_within_their_edges(make, results, notes_of):
     figure = make(results)
-    words = " ".join(figure.texts[0].get_text().split())
+    words = notes_of(figure)
     assert f"Profile: made-up. {results.notice}" in words and "Reported by Cao" in words
     inches = figure.get_tightbbox()
     assert min(inches.min) >= 0 and all(inches.max <= figure.get_size_inches())
 
 
-def test_many_long_names_fit_a_column_and_differ_without_colour(make_results):
+def test_many_long_names_fit_a_column_and_differ_without_colour(make_results, notes_of):
     names = ("ce", *(f"Моя дуже довга назва системи, that goes on and on, {n}" for n in range(7)))
     results = make_results(seeds=(1,), systems=names, n_sentences=30)
     by_bucket = figure3(results)
-    assert "Not shown: Моя" in " ".join(by_bucket.texts[0].get_text().split())
+    assert "Not shown: Моя" in notes_of(by_bucket)
     for figure in (by_bucket, learning_curves(results.histories)):
         inches = figure.get_tightbbox()
         assert inches.x0 >= 0 and inches.x1 <= figure.get_figwidth() <= 7.7 / 2.54
@@ -134,13 +134,8 @@ def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
     ]
 
 
-def test_learning_curves_do_not_claim_seeds_that_a_system_lacks(make_results):
+def test_learning_curves_do_not_claim_seeds_that_a_system_lacks(make_results, notes_of):
     histories = make_results(seeds=(1, 2, 3), systems=("ce", "da"), n_sentences=30).histories
-
-    def notes(shown):
-        return " ".join(word for text in learning_curves(shown).texts for word in text.get_text().split())
-
-    assert "the mean of 3 seeds" in notes(histories)
-    assert "the mean of up to 3 seeds" in notes(
-        {run: histories[run] for run in histories.keys() - {("da", 3)}}
-    )
+    assert "the mean of 3 seeds" in notes_of(learning_curves(histories))
+    fewer = {run: history for run, history in histories.items() if run != ("da", 3)}
+    assert "the mean of up to 3 seeds" in notes_of(learning_curves(fewer))

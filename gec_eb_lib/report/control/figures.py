@@ -38,12 +38,13 @@ def precision_recall(results: Results, systems: Sequence[str] | None = None) -> 
         "left. Means over seeds. A system that is only more cautious than CE lies on CE's curve."
     )
     lines: dict[str, Artist] = {}
-    on_test = {test: drawn(seeds_by_system(results.sweeps, test), systems) for test in tests}
-    notes = [provenance(results), note, *base_notes(results, chain(*on_test.values()))]
+    seeds_on = {test: seeds_by_system(results.sweeps, test) for test in tests}
+    shown_on = {test: drawn(seeds_on[test], systems) for test in tests}
+    notes = [provenance(results), note, *base_notes(results, chain(*shown_on.values()))]
     with canvas(0.4 + 2.2 * len(tests), notes) as figure:
         for axes, test in zip(figure.subplots(len(tests), squeeze=False)[:, 0], tests, strict=True):
-            seeds = seeds_by_system(results.sweeps, test)
-            for system in (shown := on_test[test]):
+            seeds, shown = seeds_on[test], shown_on[test]
+            for system in shown:
                 runs = [[score.summary() for score in swept(results, test, system, s)] for s in seeds[system]]
                 # With no edit left, a scorer's precision of 1 would be no point of the curve.
                 points = [
