@@ -45,8 +45,9 @@ NO_DATES: dict[str, dict[str, None]] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None},
 }
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes do so in grey.
-COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+# Okabe and Ito's colours, which colour-blind readers can tell apart, then grey and Tol's wine: the paper
+# has nine systems. Markers and dashes tell lines apart in a grey print.
+COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#888888", "#882255")
 MARKERS = "os^DvP<X>*"
 DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)))
 

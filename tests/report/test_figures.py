@@ -7,6 +7,7 @@ from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.report import NothingToShow, figure2, figure3, learning_curves, save_figure, write_report
 from gec_eb_lib.report.buckets import buckets
 from gec_eb_lib.report.canvas import canvas
+from gec_eb_lib.report.selection import SYSTEM_LABELS
 from gec_eb_lib.results import History, Results, TestSet
 
 
@@ -111,6 +112,12 @@ def test_many_long_names_fit_a_column_and_differ_without_colour(make_results, no
         assert inches.x0 >= 0 and inches.x1 <= figure.get_figwidth() <= 7.7 / 2.54
         markers = [line.get_marker() for line in figure.legends[0].get_lines()]
         assert len(set(markers)) == len(markers) >= 6
+
+
+def test_each_of_the_paper_s_systems_has_a_colour_of_its_own():
+    history = History(1.0, {"updates": [{"update": 1, "loss": 0.5}, {"update": 2, "loss": 0.4}]})
+    figure = learning_curves({(system, 1): history for system in SYSTEM_LABELS})
+    assert len({line.get_color() for line in figure.legends[0].get_lines()}) == 9
 
 
 def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
