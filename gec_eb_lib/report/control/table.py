@@ -32,7 +32,8 @@ NOTES = (
     "of the system or its CE; every other run is read off its test curve there.",
     "Later edits are the gold edits after an output's first mistake. The gap is how many more of them the "
     "model makes when it reads the gold prefix: all that a cure for exposure bias could win on them.",
-    "Minutes are of fine-tuning alone, as logged on whatever machine ran it.",
+    "Minutes are of fine-tuning alone, as logged on whatever machine ran it. They leave out what a method "
+    "prepares first, such as candidates and their weights.",
 )
 
 
