@@ -112,9 +112,8 @@ def test_the_readme_s_answer_on_caution_is_that_of_the_controls():
 def test_a_page_s_scores_are_those_of_its_run(page, run):
     text, results = (ROOT / page).read_text("utf-8"), Results.load(shipped("data", "results", run))
     conll, bea = (measured_rows(results, test) for test in ("conll14", "bea.dev"))
-    assert {"base", "ce", "da", "dm"} <= set(conll)
-    for system, row in conll.items():
-        label = "before fine-tuning" if system == "base" else row["system"]
+    for system in ("base", *load_profile(run).methods):
+        label = "before fine-tuning" if system == "base" else conll[system]["system"]
         cells = [
             "{precision:.1f} / {recall:.1f} / **{f:.1f}**{marks}".format(**rows[system])
             for rows in (conll, bea)
