@@ -97,7 +97,10 @@ def buckets(values: Sequence[int], step: int) -> dict[str, list[int]]:
 def _chosen(scores: dict[str, list[Score]], systems: Sequence[str] | None) -> dict[str, list[Score]]:
     if systems is None:
         own = [system for system in scores if system not in SYSTEM_LABELS and not system.endswith(ENSEMBLE)]
-        systems = ([s for s in scores if s in SHOWN_BY_DEFAULT] + own or list(scores))[:MOST_BY_DEFAULT]
+        usual = [system for system in scores if system in SHOWN_BY_DEFAULT]
+        if len(usual) == len(SHOWN_BY_DEFAULT) and len(usual + own) > MOST_BY_DEFAULT:
+            own = []  # the paper's figure, rather than that with an arbitrary few of the others
+        systems = (usual + own or list(scores))[:MOST_BY_DEFAULT]
     if missing := [system for system in systems if system not in scores]:
         raise NothingToShow(f"Figure 3 has no scores of {', '.join(missing)} on the first test set")
     if not systems:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 OPPONENTS = ("ce", "dm")  # the paper's models A
+# Smoothing lowers nearly every gold token's probability, so smoothed systems need a smoothed opponent.
+SMOOTHED_CE = "ce-released"
 # Three digits at any size: two models seldom tie, and a test set takes 100 kB.
 STORED_AS = "<f2"
 
@@ -56,12 +58,17 @@ def win_ratios(runs: Mapping[tuple[str, int], GoldTokens]) -> list[WinRatio]:
     """Every other system (B) against CE and against DM (A) under the same seed, as in Table 7."""
     return [
         WinRatio(model_b, model_a, seed, scope, int((b > a).sum()), len(b), float(b.mean()), float(a.mean()))
-        for model_a in OPPONENTS
+        for model_a in (*OPPONENTS, SMOOTHED_CE)
         for (model_b, seed), tokens in sorted(runs.items())
-        if (model_a, seed) in runs and model_b not in ("ce", model_a)
+        if (model_a, seed) in runs and _meets(model_b, model_a)
         for scope, b, a in _scopes(tokens, runs[model_a, seed])
         if len(b)
     ]
+
+
+def _meets(model_b: str, model_a: str) -> bool:
+    is_variant = model_b.endswith("-released") or model_b.startswith("ce-")
+    return model_b not in ("ce", model_a) and (model_a in OPPONENTS or is_variant)
 
 
 def _scopes(b: GoldTokens, a: GoldTokens) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -114,6 +114,13 @@ def test_many_long_names_fit_a_column_and_differ_without_colour(make_results, no
         assert len(set(markers)) == len(markers) >= 6
 
 
+@pytest.mark.parametrize(("own", "n_shown"), [(("x", "y"), 6), (("x", "y", "z"), 4)])
+def test_figure3_adds_other_systems_to_the_papers_only_if_all_fit(make_results, own, n_shown):
+    results = make_results(seeds=(1,), systems=("ce", "rn-sent", "da", "dm", *own), n_sentences=30)
+    shown = [text.get_text() for text in figure3(results).legends[0].get_texts()]
+    assert sorted(shown) == ["CE", "DA", "DM", "RN-Sent", "x", "y"][:n_shown]
+
+
 def test_each_of_the_paper_s_systems_has_a_colour_of_its_own():
     history = History(1.0, {"updates": [{"update": 1, "loss": 0.5}, {"update": 2, "loss": 0.4}]})
     figure = learning_curves({(system, 1): history for system in SYSTEM_LABELS})

@@ -22,6 +22,12 @@ def test_the_papers_pairs_are_there_and_seeds_never_mix():
     assert {(r.model_b, r.model_a) for r in win_ratios(runs)} == baselines | {("dm", "ce")}
 
 
+def test_released_systems_and_variants_of_ce_also_meet_the_released_ce():
+    systems = ("ce", "ce-released", "ce-half-smoothing", "da", "da-noise", "da-released", "dm")
+    ratios = win_ratios({(system, 1): DM for system in systems})
+    assert {r.model_b for r in ratios if r.model_a == "ce-released"} == {"ce-half-smoothing", "da-released"}
+
+
 def test_a_sentence_counts_only_if_both_models_read_the_same_input():
     other = gold_tokens({2: ROWS[2], 7: ((5, 6, 7, 1), (5, PAD, 9, 1))}, PAD, [-0.5, -3, 0, 0, 0, 0])
     assert counts({("ce", 1): CE, ("dm", 1): other}) == {"all": (1, 2), "no_pads": (1, 2)}
