@@ -55,7 +55,7 @@ def gold_tokens(
 
 
 def win_ratios(runs: Mapping[tuple[str, int], GoldTokens]) -> list[WinRatio]:
-    """Every other system (B) against CE and against DM (A) under the same seed, as in Table 7."""
+    """Under each seed: every other system (B) against CE and DM (A), and variants against the smoothed CE."""
     return [
         WinRatio(model_b, model_a, seed, scope, int((b > a).sum()), len(b), float(b.mean()), float(a.mean()))
         for model_a in (*OPPONENTS, SMOOTHED_CE)
