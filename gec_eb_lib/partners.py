@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.settings import ModelSettings, Stage, bounded
+from gec_eb_lib.suffixes import SUFFIXES
 
 if TYPE_CHECKING:
     from gec_eb_lib.profiles import Profile
@@ -50,5 +51,5 @@ def check_partners(partners: Sequence[Partner], taken: Collection[str]) -> None:
     for number, name in enumerate(names):
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
             raise GecError(f"[[partners]]: a name is up to 60 of a-z, 0-9, - and _, which {name!r} is not")
-        if name in (*taken, VOTE, *names[:number]) or name.endswith(("-released", "-ensemble")):
+        if name in (*taken, VOTE, *names[:number]) or name.endswith(SUFFIXES):
             raise GecError(f"[[partners]]: the name {name} is taken; choose another")

@@ -9,8 +9,9 @@ from typing import Any
 from gec_eb_lib.difftag.systems import PLAIN, TAGS, System, check_systems, with_systems
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.profiles import BASE, Profile, check_profile, require_stages
-from gec_eb_lib.runs import ENSEMBLE, has_ensemble, scored_on, submitted_to
+from gec_eb_lib.runs import has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import method_entry
 from gec_eb_lib.text.corpora import corpus_paths
 

@@ -6,8 +6,7 @@ measurement comes out the same in however many pieces it is made.
 
 from gec_eb_lib.partners import VOTE, partner_systems
 from gec_eb_lib.profiles import BASE, Profile
-
-ENSEMBLE = "-ensemble"  # after a system's name: its seeds decoding together, stored under seed 0
+from gec_eb_lib.suffixes import ENSEMBLE
 
 
 def base_systems(profile: Profile) -> list[str]:

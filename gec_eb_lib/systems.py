@@ -13,13 +13,13 @@ from gec_eb_lib.methods import METHODS, MethodEntry
 from gec_eb_lib.methods.own import find_method
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.settings import Augmentation, Baselines, Reweighting, Stage
+from gec_eb_lib.suffixes import ENSEMBLE, RELEASED, SUFFIXES
 from gec_eb_lib.text.alignment import has_spacy_model, require_spacy_model
 from gec_eb_lib.validation import build
 
 if TYPE_CHECKING:
     from gec_eb_lib.profiles import Profile
 
-RELEASED = "-released"  # after a method's name: with the options of the authors' released code
 PARTS = {"finetune": Stage, "augmentation": Augmentation, "reweighting": Reweighting, "baselines": Baselines}
 Overrides = dict[str, dict[str, Any]]  # part -> key -> value
 
@@ -87,8 +87,8 @@ def _read_system(name: str, table: dict[str, Any]) -> System:
     # A name is typed in --methods, and becomes part of file names.
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
         raise GecError(f"[{where}]: a name is up to 60 of a-z, 0-9, - and _; put any other in `label`")
-    if name == "base" or name.endswith((RELEASED, "-ensemble")):
-        raise GecError(f"[{where}]: base, NAME{RELEASED} and NAME-ensemble are taken; choose another name")
+    if name == "base" or name.endswith(SUFFIXES):
+        raise GecError(f"[{where}]: base, NAME{RELEASED} and NAME{ENSEMBLE} are taken; choose another name")
     keys = {f.name for f in fields(System)} - {"name", "overrides"}
     if strangers := sorted(set(table) - keys - set(PARTS)):
         raise GecError(unknown(f"key in [{where}]:", strangers[0], [*keys, *PARTS]))

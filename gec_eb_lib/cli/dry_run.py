@@ -15,8 +15,9 @@ from gec_eb_lib.difftag.systems import check_systems, with_systems
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.partners import partner_profiles
 from gec_eb_lib.profiles import BASE, Profile, check_profile
-from gec_eb_lib.runs import ENSEMBLE, has_ensemble, scored_on, submitted_to
+from gec_eb_lib.runs import has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import method_entry
 from gec_eb_lib.text.corpora import data_dir
 

@@ -15,11 +15,11 @@ from gec_eb_lib.experiment.fine_tuning import candidates
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods import METHODS
 from gec_eb_lib.results import Exposure, History, Results, TestSet
-from gec_eb_lib.runs import ENSEMBLE, base_systems, has_ensemble, is_single
+from gec_eb_lib.runs import base_systems, has_ensemble, is_single
 from gec_eb_lib.scoring.scores import short_digest
 from gec_eb_lib.scoring.thresholds import Sweep
 from gec_eb_lib.scoring.win_ratios import GoldTokens
-from gec_eb_lib.systems import RELEASED
+from gec_eb_lib.suffixes import ENSEMBLE, RELEASED
 from gec_eb_lib.text.examples import tokens
 
 

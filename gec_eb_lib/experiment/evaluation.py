@@ -12,10 +12,11 @@ from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import replacing
 from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode_with_rivals
-from gec_eb_lib.runs import ENSEMBLE, is_vote
+from gec_eb_lib.runs import is_vote
 from gec_eb_lib.scoring import thresholds
 from gec_eb_lib.scoring.scorer import scorer_versions
 from gec_eb_lib.scoring.voting import vote
+from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.text.tokenisation import retokenise
 
 SCORE_FILE = "score.json"

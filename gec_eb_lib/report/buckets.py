@@ -14,6 +14,7 @@ from gec_eb_lib.report.selection import (
     SYSTEM_LABELS,
     NothingToShow,
     base_notes,
+    listing,
     measure_name,
     paper,
     provenance,
@@ -49,7 +50,7 @@ def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
     if with_gains:
         note += f" Differences have 95% bootstrap intervals where n ≥ {FEWEST_FOR_INTERVAL}."
     if left_out := [s for s in everything if s not in (*scores, "base") and not s.endswith(ENSEMBLE)]:
-        note += f" Not shown: {'; '.join(system_label(system, results.labels) for system in left_out)}."
+        note += f" Not shown: {listing(system_label(system, results.labels) for system in left_out)}."
     source = paper()
     reported = f"Reported by {source['citation']}: {source['claims']['figure3']}."
     notes = [provenance(results), note, *base_notes(results, scores), reported]

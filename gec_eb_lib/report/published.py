@@ -12,7 +12,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results
-from gec_eb_lib.runs import ENSEMBLE
+from gec_eb_lib.suffixes import ENSEMBLE
 
 COLUMNS = ("system", "test_set", "metric", "origin", "seeds", "f", "gleu", "sd", "low", "high")
 

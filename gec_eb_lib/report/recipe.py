@@ -10,10 +10,10 @@ from gec_eb_lib.report.selection import NothingToShow, label_of_test, measure_na
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results
-from gec_eb_lib.runs import ENSEMBLE
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.caution import best_place
 from gec_eb_lib.scoring.significance import resample
+from gec_eb_lib.suffixes import ENSEMBLE
 
 NOTES = (
     "Each row is a whole corrector, and its gain is over the row above.",

@@ -1,5 +1,6 @@
 """What every table and figure takes from the results and from the paper, and the names that it shows."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -9,9 +10,9 @@ import tomli
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
-from gec_eb_lib.runs import ENSEMBLE
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
+from gec_eb_lib.suffixes import ENSEMBLE, RELEASED
 
 # In the order of the paper's Table 3.
 SYSTEM_LABELS = {
@@ -47,10 +48,17 @@ def system_label(system: str, labels: Mapping[str, str] | None = None) -> str:
     if label := known.get(system):
         shared = system in (labels or {}) and list(known.values()).count(label) > 1
         return f"{label} ({system})" if shared else label
-    for ending, words in ((ENSEMBLE, " ensemble"), ("-released", " (released)")):
+    for ending, words in ((ENSEMBLE, " ensemble"), (RELEASED, " (released)")):
         if system.endswith(ending):
             return system_label(system.removesuffix(ending), labels) + words
     return system
+
+
+def listing(labels: Iterable[str]) -> str:
+    """Semicolons part the labels where a comma could be taken for one of their own."""
+    labels = list(labels)
+    has_comma = any("," in re.sub(r"\(.*?\)", "", label) for label in labels)
+    return ("; " if has_comma else ", ").join(labels)
 
 
 def minus(label: str, baseline: str) -> str:
@@ -136,7 +144,7 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
         return label if has_all else f"{label} (seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))})"
 
     listed = "; ".join(
-        f"({number}) " + ", ".join(named(system, group) for system in dict(group))
+        f"({number}) " + listing(named(system, group) for system in dict(group))
         for number, group in enumerate(groups.values(), 1)
     )
     return [
@@ -146,7 +154,7 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
 
 
 def missing_notes(labels: Iterable[str]) -> list[str]:
-    listed = ", ".join(labels)
+    listed = listing(labels)
     return [f"Not measured: {listed}."] if listed else []
 
 

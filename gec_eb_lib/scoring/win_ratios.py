@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gec_eb_lib.suffixes import RELEASED
+
 OPPONENTS = ("ce", "dm")  # the paper's models A
 # Smoothing lowers nearly every gold token's probability, so smoothed systems need a smoothed opponent.
-SMOOTHED_CE = "ce-released"
+SMOOTHED_CE = "ce" + RELEASED
 # Three digits at any size: two models seldom tie, and a test set takes 100 kB.
 STORED_AS = "<f2"
 
@@ -67,7 +69,7 @@ def win_ratios(runs: Mapping[tuple[str, int], GoldTokens]) -> list[WinRatio]:
 
 
 def _meets(model_b: str, model_a: str) -> bool:
-    is_variant = model_b.endswith("-released") or model_b.startswith("ce-")
+    is_variant = model_b.endswith(RELEASED) or model_b.startswith("ce-")
     return model_b not in ("ce", model_a) and (model_a in OPPONENTS or is_variant)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from gec_eb_lib.files import shipped
 from gec_eb_lib.report import exposure_by_distance, figure3, precision_recall, table3, table7, table13
+from gec_eb_lib.report.selection import missing_notes
 from gec_eb_lib.results import Results
 
 
@@ -41,3 +42,11 @@ def test_a_table_leaves_out_the_base_model_of_a_system_without_a_row():
     assert "(2) DA." in " ".join(table13(results).text(400).split())
     without = replace(results, scores={key: score for key, score in results.scores.items() if key[1] != "da"})
     assert "base models" not in " ".join(table13(without).text(400).split())
+
+
+def test_a_label_with_a_comma_does_not_read_as_two_systems(notes_of):
+    results = laptop_with_another_base_for("da")
+    shown = notes_of(figure3(results, ["ce", "ce-half-smoothing", "da"]))
+    assert "(1) CE; CE, smoothing 0.05; (2) DA." in shown
+    assert "CE, smoothing 0.05; " in notes_of(figure3(results, ["ce", "da"])).split("Not shown:")[1]
+    assert missing_notes(["DA, random noise", "DM"]) == ["Not measured: DA, random noise; DM."]

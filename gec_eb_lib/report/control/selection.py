@@ -6,10 +6,11 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from gec_eb_lib.report.selection import ENSEMBLE, NothingToShow, in_order, main_tests
+from gec_eb_lib.report.selection import NothingToShow, in_order, main_tests
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
+from gec_eb_lib.suffixes import ENSEMBLE
 
 DRAWN_BY_DEFAULT = ("ce", "da", "dm")  # more curves would hide each other
 MOST_BY_DEFAULT = 4
