@@ -1,6 +1,7 @@
 """Figure 2 and the learning curves: what was logged during training, update by update."""
 
 from collections.abc import Mapping, Sequence
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gec_eb_lib.report.canvas import add_legend, canvas, look, system_look
-from gec_eb_lib.report.selection import NothingToShow, in_order, paper, provenance, system_label
+from gec_eb_lib.report.selection import (
+    SYSTEM_LABELS,
+    NothingToShow,
+    in_order,
+    paper,
+    provenance,
+    system_label,
+)
 from gec_eb_lib.results import History, Results
 
 Log = Sequence[dict[str, Any]]
@@ -20,6 +28,8 @@ Histories = Mapping[tuple[str, int], History]
 # A noisy log is averaged over windows, so many of which cover the run.
 WINDOWS = 15
 N_MARKERS = 6
+PANELS = BASE, USUAL, OTHERS, LONGER = "Base training", "Fine-tuning", "Other systems", "Longer fine-tuning"
+MOST_IN_PANEL = 9
 
 
 def figure2(results: Results, system: str = "") -> Figure:
@@ -66,26 +76,37 @@ def learning_curves(histories: Histories, note: str = "", labels: Mapping[str, s
     }
     if not logs:
         raise NothingToShow("the learning curves need a training log: train a model first")
-    stage_of = {system: "Base training" if system == "base" else "Fine-tuning" for system in logs}
-    stages = list(dict.fromkeys(stage_of.values()))
+    title_of = _panel_titles({system: len(seeds[0]) for system, seeds in logs.items()})
+    titles = [title for title in PANELS if title in title_of.values()]
     counts = {len(seeds) for system, seeds in logs.items() if system != "base"} or {1}
     notes = [note, f"Measured: {_seeds_note(counts)}"]
     if any(map(_is_long, logs.values())):
         notes[-1] += " Long logs are shown as moving averages."
     if len(set(logs) - {"base"}) > 1:
         notes[-1] += " Each method has its own loss, so a lower curve is not a better model."
-    with canvas(1.8 * len(stages) + 0.2 + 0.07 * len(logs), notes) as figure:
-        panels = dict(zip(stages, figure.subplots(len(stages), squeeze=False)[:, 0], strict=True))
+    with canvas(1.8 * len(titles) + 0.2 + 0.07 * len(logs), notes) as figure:
+        panels = dict(zip(titles, figure.subplots(len(titles), squeeze=False)[:, 0], strict=True))
         lines = {}
         for system, seeds in logs.items():
-            axes = panels[stage_of[system]]
+            axes = panels[title_of[system]]
             losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
             lines[system_label(system, labels)] = _draw(
                 axes, losses, system_look(system, logs), smooth=_is_long(seeds)
             )
-            axes.set(title=stage_of[system], xlabel="Update", ylabel="Training loss")
+            axes.set(title=title_of[system], xlabel="Update", ylabel="Training loss")
         add_legend(figure, lines)
     return figure
+
+
+def _panel_titles(n_updates: Mapping[str, int]) -> dict[str, str]:
+    """A run over twice as long as most would squeeze them, and too many curves hide each other."""
+    tuned = {system: n for system, n in n_updates.items() if system != "base"}
+    longer = [system for system, n in tuned.items() if n > 2 * median_low(tuned.values())]
+    usual = [system for system in tuned if system not in longer]
+    own = [system for system in usual if system not in SYSTEM_LABELS]
+    others = own if len(usual) > max(MOST_IN_PANEL, len(own)) else []
+    groups = {BASE: n_updates, USUAL: usual, OTHERS: others, LONGER: longer}  # the last to name one has it
+    return {system: title for title, systems in groups.items() for system in systems}
 
 
 def _logs(histories: Histories, system: str, name: str) -> list[Log]:

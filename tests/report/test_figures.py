@@ -153,3 +153,26 @@ def test_learning_curves_do_not_claim_seeds_that_a_system_lacks(make_results, no
     assert "the mean of 3 seeds" in notes_of(learning_curves(histories))
     fewer = {run: history for run, history in histories.items() if run != ("da", 3)}
     assert "the mean of up to 3 seeds" in notes_of(learning_curves(fewer))
+
+
+@pytest.mark.parametrize(
+    ("n_updates", "expected"),
+    [
+        ({"base": 50}, {"Base training": 1}),
+        ({"base": 50, "ce": 4, "mine": 8}, {"Base training": 1, "Fine-tuning": 2}),
+        ({"ce": 4, "ce-long": 9}, {"Fine-tuning": 1, "Longer fine-tuning": 1}),
+        (dict.fromkeys("abcdefghij", 4), {"Fine-tuning": 10}),
+        (dict.fromkeys([*SYSTEM_LABELS, "a"], 4), {"Base training": 1, "Fine-tuning": 9}),
+        (
+            dict.fromkeys([*SYSTEM_LABELS, "a", "b"], 4) | {"ce-long": 28},
+            {"Base training": 1, "Fine-tuning": 8, "Other systems": 2, "Longer fine-tuning": 1},
+        ),
+    ],
+)
+def test_long_runs_and_a_crowd_of_systems_get_panels_of_their_own(n_updates, expected):
+    histories = {
+        (system, 1): History(1.0, {"updates": [{"update": i + 1, "loss": 1.0} for i in range(n)]})
+        for system, n in n_updates.items()
+    }
+    panels = [(axes.get_title(), len(axes.lines)) for axes in learning_curves(histories).axes]
+    assert panels == list(expected.items())
