@@ -25,6 +25,7 @@ from gec_eb_lib.settings import (
     Stage,
     bounded,
 )
+from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import System, read_systems, resolve_system
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model, require_spacy_model
 from gec_eb_lib.text.corpora import CorpusSpec, catalogue, require_corpora, share_sentences
@@ -172,7 +173,7 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
 def _measured(profile: Profile) -> list[str]:
     """The systems that `gec-eb reproduce` scores by default."""
     ensembles = [name for name in profile.methods if name in profile.ensembles and len(profile.seeds) > 1]
-    return [BASE, *partner_systems(profile), *profile.methods, *(f"{name}-ensemble" for name in ensembles)]
+    return [BASE, *partner_systems(profile), *profile.methods, *(name + ENSEMBLE for name in ensembles)]
 
 
 def _with_backend(model: ModelSettings) -> ModelSettings:

@@ -24,6 +24,7 @@ from gec_eb_lib.results import Density, History, Results, WinRatio
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.win_ratios import GoldTokens, win_ratios
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.text.examples import Example
 
 
@@ -91,7 +92,7 @@ class Experiment:
 
     def submission(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Path:
         """Writes the file to upload for a blind test set, into `out`/submissions."""
-        has_no_seed = system in runs.base_systems(self.profile) or system.endswith(runs.ENSEMBLE)
+        has_no_seed = system in runs.base_systems(self.profile) or system.endswith(ENSEMBLE)
         run = system if has_no_seed else f"{system}-seed{seed}"
         path = self.out / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
         corrected = self.outputs(test, system, seed)
@@ -109,7 +110,7 @@ class Experiment:
     def measure_recipe(self) -> None:
         """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
         for step in self.profile.recipe or default_recipe(self._space.profile.methods):
-            system = step.system.removesuffix(runs.ENSEMBLE)
+            system = step.system.removesuffix(ENSEMBLE)
             for seed in [BASE_SEED] if system in runs.base_systems(self.profile) else self.profile.seeds:
                 self._measure(system, seed, analysed=False)
 
@@ -146,9 +147,9 @@ class Experiment:
         for test in runs.submitted_to(own, system, seed):
             self.submission(test, system, seed)
         if runs.has_ensemble(own, system):
-            members = evaluation.models_for(space, system + runs.ENSEMBLE, 0)
+            members = evaluation.models_for(space, system + ENSEMBLE, 0)
             if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
-                scores |= self._measure(system + runs.ENSEMBLE, 0, analysed=False)
+                scores |= self._measure(system + ENSEMBLE, 0, analysed=False)
         return scores
 
     def _models(self, system: str, seed: int, test: str = "") -> list[Artifact]:

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.report.canvas import add_legend, canvas, system_look
 from gec_eb_lib.report.selection import (
-    ENSEMBLE,
     SYSTEM_LABELS,
     NothingToShow,
     base_notes,
@@ -24,6 +23,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
+from gec_eb_lib.suffixes import ENSEMBLE
 
 # Four buckets of these widths end where the paper's last ones begin: above 56 tokens and 8 edits.
 N_BUCKETS, LENGTH_STEP, EDITS_STEP = 5, 14, 2

@@ -28,7 +28,6 @@ Histories = Mapping[tuple[str, int], History]
 # A noisy log is averaged over windows, so many of which cover the run.
 WINDOWS = 15
 N_MARKERS = 6
-PANELS = BASE, USUAL, OTHERS, LONGER = "Base training", "Fine-tuning", "Other systems", "Longer fine-tuning"
 MOST_IN_PANEL = 9
 
 
@@ -76,37 +75,42 @@ def learning_curves(histories: Histories, note: str = "", labels: Mapping[str, s
     }
     if not logs:
         raise NothingToShow("the learning curves need a training log: train a model first")
-    title_of = _panel_titles({system: len(seeds[0]) for system, seeds in logs.items()})
-    titles = [title for title in PANELS if title in title_of.values()]
+    panels = _by_panel({system: len(seeds[0]) for system, seeds in logs.items()})
     counts = {len(seeds) for system, seeds in logs.items() if system != "base"} or {1}
     notes = [note, f"Measured: {_seeds_note(counts)}"]
     if any(map(_is_long, logs.values())):
         notes[-1] += " Long logs are shown as moving averages."
     if len(set(logs) - {"base"}) > 1:
         notes[-1] += " Each method has its own loss, so a lower curve is not a better model."
-    with canvas(1.8 * len(titles) + 0.2 + 0.07 * len(logs), notes) as figure:
-        panels = dict(zip(titles, figure.subplots(len(titles), squeeze=False)[:, 0], strict=True))
+    with canvas(1.8 * len(panels) + 0.2 + 0.07 * len(logs), notes) as figure:
+        axes_of = {}
+        for title, axes in zip(panels, figure.subplots(len(panels), squeeze=False)[:, 0], strict=True):
+            axes.set(title=title, xlabel="Update", ylabel="Training loss")
+            axes_of.update(dict.fromkeys(panels[title], axes))
         lines = {}
         for system, seeds in logs.items():
-            axes = panels[title_of[system]]
             losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
             lines[system_label(system, labels)] = _draw(
-                axes, losses, system_look(system, logs), smooth=_is_long(seeds)
+                axes_of[system], losses, system_look(system, logs), smooth=_is_long(seeds)
             )
-            axes.set(title=title_of[system], xlabel="Update", ylabel="Training loss")
         add_legend(figure, lines)
     return figure
 
 
-def _panel_titles(n_updates: Mapping[str, int]) -> dict[str, str]:
+def _by_panel(n_updates: Mapping[str, int]) -> dict[str, list[str]]:
     """A run over twice as long as most would squeeze them, and too many curves hide each other."""
     tuned = {system: n for system, n in n_updates.items() if system != "base"}
-    longer = [system for system, n in tuned.items() if n > 2 * median_low(tuned.values())]
-    usual = [system for system in tuned if system not in longer]
+    limit = 2 * median_low(list(tuned.values()) or [0])
+    usual = [system for system, n in tuned.items() if n <= limit]
     own = [system for system in usual if system not in SYSTEM_LABELS]
-    others = own if len(usual) > max(MOST_IN_PANEL, len(own)) else []
-    groups = {BASE: n_updates, USUAL: usual, OTHERS: others, LONGER: longer}  # the last to name one has it
-    return {system: title for title, systems in groups.items() for system in systems}
+    others = own if len(usual) > MOST_IN_PANEL and own != usual else []
+    panels = {
+        "Base training": [system for system in n_updates if system not in tuned],
+        "Fine-tuning": [system for system in usual if system not in others],
+        "Other systems": others,
+        "Longer fine-tuning": [system for system in tuned if system not in usual],
+    }
+    return {title: systems for title, systems in panels.items() if systems}
 
 
 def _logs(histories: Histories, system: str, name: str) -> list[Log]:

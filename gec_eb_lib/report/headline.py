@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from gec_eb_lib.report.selection import (
-    ENSEMBLE,
     METHODS,
     NothingToShow,
     baselines_of,
@@ -25,6 +24,7 @@ from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.report.typeset import Panel
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.significance import Estimate
+from gec_eb_lib.suffixes import ENSEMBLE
 
 Row = dict[str, Any]
 
