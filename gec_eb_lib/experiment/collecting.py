@@ -40,6 +40,8 @@ def collect(space: Workspace, systems: Sequence[str], seeds: Sequence[int]) -> R
             _add_training(results, space, *run)
         for test in results.test_sets:
             _add_scores(results, space, test, *run)
+    for ensemble, _ in {key[1:] for key in results.scores}.intersection(ensembles):
+        _add_members(results, space, ensemble)
     return results
 
 
@@ -51,6 +53,13 @@ def _add_training(results: Results, space: Workspace, system: str, seed: int) ->
         results.runs[system, seed] = record.run_record(space, system, recorded)
     if (gold := analyses.gold_log_probs(space, trained)).exists():
         results.gold_tokens[system, seed] = GoldTokens(**read_content(gold.folder))
+
+
+def _add_members(results: Results, space: Workspace, ensemble: str) -> None:
+    members = zip(sorted(space.profile.seeds), evaluation.models_for(space, ensemble, 0), strict=True)
+    recorded = {seed: record.training_record(space, trained) for seed, trained in members}
+    if all(each.exists() for each in recorded.values()):
+        results.runs[ensemble, 0] = record.ensemble_record(recorded)
 
 
 def _add_scores(results: Results, space: Workspace, test: str, system: str, seed: int) -> None:

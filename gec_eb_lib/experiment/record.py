@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime, timezone
@@ -53,6 +54,13 @@ def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, A
     if system == BASE and all(stage.exists() for stage in stages):  # its history is of the last alone
         record["stage_seconds"] = [read_content(stage.folder)["seconds"] for stage in stages]
     return _as_stored(record)
+
+
+def ensemble_record(recorded: Mapping[int, Artifact]) -> dict[str, Any]:
+    """From its members' training records, by seed. Its own `weights` change if any member's do."""
+    weights = {seed: read_content(each.folder)["weights"] for seed, each in recorded.items()}
+    members = [{"seed": seed, "weights": digest} for seed, digest in weights.items()]
+    return {"members": members, "weights": short_digest("".join(weights.values()))}
 
 
 def _data(space: Workspace) -> dict[str, str]:

@@ -5,6 +5,7 @@ from statistics import fmean
 from gec_eb_lib.partners import VOTE
 from gec_eb_lib.recipe import RecipeStep, default_recipe
 from gec_eb_lib.report.control.selection import swept, thresholds_of
+from gec_eb_lib.report.ensembles import member_notes
 from gec_eb_lib.report.headline import METRIC_LABELS, Row, difference, interval_text, seed_notes
 from gec_eb_lib.report.selection import NothingToShow, label_of_test, measure_name, scored_tests
 from gec_eb_lib.report.table import Table, make_table, signed
@@ -39,7 +40,7 @@ def best_recipe(results: Results) -> Table:
         missing += [f"{step.label} on {label}" for step in steps if step.label not in shown]
     if not rows:
         raise NothingToShow("These results hold no step of the recipe.")
-    notes = [*NOTES, *seed_notes(rows, spread=False)]
+    notes = [*NOTES, *seed_notes(rows, spread=False), *member_notes(results, (step.system for step in steps))]
     notes += [f"Not measured: {'; '.join(missing)}."] if missing else []
     return make_table("best_recipe", "The best recipe, step by step", results, rows, panels, notes)
 

@@ -61,6 +61,10 @@ def listing(labels: Iterable[str]) -> str:
     return ("; " if has_comma else ", ").join(labels)
 
 
+def seeds_text(seeds: Collection[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
+
+
 def minus(label: str, baseline: str) -> str:
     return f"{label} − ({baseline})" if " + " in baseline else f"{label} − {baseline}"
 
@@ -141,7 +145,7 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     def named(system: str, group: list[tuple[str, int]]) -> str:
         label, seeds = system_label(system, results.labels), [seed for s, seed in group if s == system]
         has_all = len(seeds) == sum(s == system for s, _ in results.runs)
-        return label if has_all else f"{label} (seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))})"
+        return label if has_all else f"{label} ({seeds_text(seeds)})"
 
     listed = "; ".join(
         f"({number}) " + listing(named(system, group) for system in dict(group))

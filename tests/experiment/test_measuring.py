@@ -86,6 +86,12 @@ def test_the_ensemble_is_of_the_profiles_seeds_and_stores_total_log_probabilitie
         Experiment(replace(profile, seeds=(1,)), out).score("mine", "ce-ensemble")
 
 
+def test_an_ensemble_records_the_weights_of_its_members(out):
+    runs = Results.load(out).runs
+    members = [{"seed": seed, "weights": runs["ce", seed]["weights"]} for seed in (1, 2)]
+    assert runs["ce-ensemble", 0]["members"] == members and members[0]["weights"] != members[1]["weights"]
+
+
 def test_a_submission_is_a_zip_of_one_file_with_a_line_for_each_sentence(profile, out):
     names = sorted(path.name for path in (out / "submissions").iterdir())
     assert names == ["blind-ce-ensemble.zip", "blind-ce-seed1.zip", "blind-dm-seed1.zip"]
