@@ -19,7 +19,9 @@ from gec_eb_lib.cli.main import _parser
 from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.report.selection import scores_by_system
 from gec_eb_lib.results import Results
+from gec_eb_lib.scoring import compare
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -121,6 +123,26 @@ def test_a_page_s_scores_are_those_of_its_run(page, run):
         assert f"| {label} | {' | '.join(cells)} |" in text
     gain = "DM minus CE is {vs_ce:+.1f} points (95% interval {vs_ce_low:+.1f} to {vs_ce_high:+.1f})"
     assert gain.format(**conll["dm"]) in text.replace("−", "-")
+
+
+def test_the_page_on_dm_from_one_base_model_gives_its_runs():
+    own, table = (Results.load(shipped("data", "results", run)) for run in ("laptop-dm", "laptop"))
+    assert own.runs["dm-ensemble", 0] == table.runs["dm-ensemble", 0]
+    members = [member["weights"] for member in own.runs["dm-ensemble", 0]["members"]]
+    assert members == [own.runs["dm", seed]["weights"] for seed in (1, 2, 3)]
+    bases = {run["base_weights"] for (system, _), run in own.runs.items() if system == "dm"}
+    assert bases == {table.runs[s, seed]["base_weights"] for s in ("re-dp", "rn-sent") for seed in (1, 2, 3)}
+
+    section = (ROOT / "docs/results.md").read_text("utf-8").split("## DM from one base")[1].split("\n## ")[0]
+    rows = [line.split(" | ")[1:] for line in re.findall(r"^\| (.*) \|$", section.replace("−", "-"), re.M)]
+    for test, (_, mean, *gains) in zip(("conll14", "bea.dev"), zip(*rows, strict=True), strict=True):
+        ours, theirs = (scores_by_system(results, test) for results in (own, table))
+        assert mean == f"{measured_rows(own, test)['dm']['f']:.1f}"
+        pairs = [(ours["dm-ensemble"], ours["dm"]), *((ours["dm"], theirs[s]) for s in ("re-dp", "rn-sent"))]
+        for shown, pair in zip(gains, pairs, strict=True):
+            found = compare(*pair)
+            points = (100 * value for value in (found.difference, *found.interval))
+            assert shown == "{:+.2f} [{:+.2f}, {:+.2f}]".format(*points)
 
 
 @pytest.fixture
