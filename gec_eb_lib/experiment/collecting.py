@@ -56,8 +56,10 @@ def _add_training(results: Results, space: Workspace, system: str, seed: int) ->
 
 
 def _add_members(results: Results, space: Workspace, ensemble: str) -> None:
-    members = zip(sorted(space.profile.seeds), evaluation.models_for(space, ensemble, 0), strict=True)
-    recorded = {seed: record.training_record(space, trained) for seed, trained in members}
+    recorded = {}
+    for seed in sorted(space.profile.seeds):
+        (trained,) = evaluation.models_for(space, ensemble.removesuffix(ENSEMBLE), seed)
+        recorded[seed] = record.training_record(space, trained)
     if all(each.exists() for each in recorded.values()):
         results.runs[ensemble, 0] = record.ensemble_record(recorded)
 
