@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import nbformat
 import pandas as pd
@@ -19,7 +20,6 @@ from gec_eb_lib.cli.main import _parser
 from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report.headline import measured_rows
-from gec_eb_lib.report.selection import scores_by_system
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import compare
 
@@ -125,24 +125,28 @@ def test_a_page_s_scores_are_those_of_its_run(page, run):
     assert gain.format(**conll["dm"]) in text.replace("−", "-")
 
 
-def test_the_page_on_dm_from_one_base_model_gives_its_runs():
-    own, table = (Results.load(shipped("data", "results", run)) for run in ("laptop-dm", "laptop"))
-    assert own.runs["dm-ensemble", 0] == table.runs["dm-ensemble", 0]
-    members = [member["weights"] for member in own.runs["dm-ensemble", 0]["members"]]
-    assert members == [own.runs["dm", seed]["weights"] for seed in (1, 2, 3)]
-    bases = {run["base_weights"] for (system, _), run in own.runs.items() if system == "dm"}
-    assert bases == {table.runs[s, seed]["base_weights"] for s in ("re-dp", "rn-sent") for seed in (1, 2, 3)}
+def test_table_2_s_ensemble_is_of_table_3_s_models():
+    runs = Results.load(shipped("data", "results", "laptop")).runs
+    members = [member["weights"] for member in runs["dm-ensemble", 0]["members"]]
+    assert members == [runs["dm", seed]["weights"] for seed in (1, 2, 3)]
 
-    section = (ROOT / "docs/results.md").read_text("utf-8").split("## DM from one base")[1].split("\n## ")[0]
-    rows = [line.split(" | ")[1:] for line in re.findall(r"^\| (.*) \|$", section.replace("−", "-"), re.M)]
-    for test, (_, mean, *gains) in zip(("conll14", "bea.dev"), zip(*rows, strict=True), strict=True):
-        ours, theirs = (scores_by_system(results, test) for results in (own, table))
-        assert mean == f"{measured_rows(own, test)['dm']['f']:.1f}"
-        pairs = [(ours["dm-ensemble"], ours["dm"]), *((ours["dm"], theirs[s]) for s in ("re-dp", "rn-sent"))]
-        for shown, pair in zip(gains, pairs, strict=True):
-            found = compare(*pair)
+
+@pytest.mark.parametrize(("processor", "run"), [("AMD", "laptop"), ("Intel", "laptop-intel")])
+def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
+    results = Results.load(shipped("data", "results", run))
+    systems, seeds = ("ce", "da", "dm"), (2, 3)
+    records = [results.runs[system, seed] for system in systems for seed in seeds]
+    assert len({record["base_weights"] for record in records}) == 1
+    assert all(processor.lower() in record["hardware"].lower() for record in records)
+
+    text = (ROOT / "docs/results.md").read_text("utf-8").replace("−", "-")
+    for test in ("conll14", "bea.dev"):
+        ce, *others = ([results.scores[test, system, seed] for seed in seeds] for system in systems)
+        cells = [processor, results.test_sets[test].label, f"{100 * fmean(s.value for s in ce):.1f}"]
+        for found in (compare(scores, ce) for scores in others):
             points = (100 * value for value in (found.difference, *found.interval))
-            assert shown == "{:+.2f} [{:+.2f}, {:+.2f}]".format(*points)
+            cells.append("{:+.2f} [{:+.2f}, {:+.2f}]".format(*points))
+        assert f"| {' | '.join(cells)} |" in text
 
 
 @pytest.fixture
