@@ -125,6 +125,13 @@ def test_a_page_s_scores_are_those_of_its_run(page, run):
     assert gain.format(**conll["dm"]) in text.replace("−", "-")
 
 
+def test_table_3_s_runs_share_a_base_model():
+    runs = Results.load(shipped("data", "results", "laptop")).runs
+    profile = load_profile("laptop")
+    bases = {runs[system, seed]["base_weights"] for system in profile.methods for seed in profile.seeds}
+    assert bases == {runs["base", 0]["weights"]}
+
+
 def test_table_2_s_ensemble_is_of_table_3_s_models():
     runs = Results.load(shipped("data", "results", "laptop")).runs
     members = [member["weights"] for member in runs["dm-ensemble", 0]["members"]]
