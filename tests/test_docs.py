@@ -156,6 +156,28 @@ def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
         assert f"| {' | '.join(cells)} |" in text
 
 
+@pytest.mark.parametrize("method", ["ce", "da", "dm"])
+def test_the_study_s_grid_is_that_of_its_runs(method):
+    results = Results.load(shipped("data", "results", "study-rates"))
+
+    def grid(name):
+        systems = (f"{name}-low", name, f"{name}-high")
+        return [(results.scores["wi.held-out", s, 1], results.dev_scores["conll13", s, 1]) for s in systems]
+
+    def best(name):
+        return max(grid(name), key=lambda scores: fmean(score.value for score in scores))
+
+    cells = [method.upper()]
+    for scores in grid(method):
+        cell = " / ".join(f"{100 * score.value:.1f}" for score in scores)
+        cells.append(f"**{cell}**" if scores == best(method) else cell)
+    if method != "ce":
+        gains = (compare([own], [ce]) for own, ce in zip(best(method), best("ce"), strict=True))
+        points = ([100 * value for value in (gain.difference, *gain.interval)] for gain in gains)
+        cells.append(" / ".join("{:+.2f} [{:+.2f}, {:+.2f}]".format(*row) for row in points))
+    assert f"| {' | '.join(cells)} |" in (ROOT / "docs/study.md").read_text("utf-8").replace("−", "-")
+
+
 @pytest.fixture
 def spreadsheet(tmp_path):
     """The sample as someone would have typed it, and as Excel saves it."""
