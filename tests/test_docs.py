@@ -138,6 +138,11 @@ def test_table_2_s_ensemble_is_of_table_3_s_models():
     assert members == [runs["dm", seed]["weights"] for seed in (1, 2, 3)]
 
 
+def shown_gain(scores, baseline):
+    found = compare(scores, baseline)
+    return "{:+.2f} [{:+.2f}, {:+.2f}]".format(*(100 * v for v in (found.difference, *found.interval)))
+
+
 @pytest.mark.parametrize(("processor", "run"), [("AMD", "laptop"), ("Intel", "laptop-intel")])
 def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
     results = Results.load(shipped("data", "results", run))
@@ -150,9 +155,7 @@ def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
     for test in ("conll14", "bea.dev"):
         ce, *others = ([results.scores[test, system, seed] for seed in seeds] for system in systems)
         cells = [processor, results.test_sets[test].label, f"{100 * fmean(s.value for s in ce):.1f}"]
-        for found in (compare(scores, ce) for scores in others):
-            points = (100 * value for value in (found.difference, *found.interval))
-            cells.append("{:+.2f} [{:+.2f}, {:+.2f}]".format(*points))
+        cells += [shown_gain(scores, ce) for scores in others]
         assert f"| {' | '.join(cells)} |" in text
 
 
@@ -172,9 +175,8 @@ def test_the_study_s_grid_is_that_of_its_runs(method):
         cell = " / ".join(f"{100 * score.value:.1f}" for score in scores)
         cells.append(f"**{cell}**" if scores == best(method) else cell)
     if method != "ce":
-        gains = (compare([own], [ce]) for own, ce in zip(best(method), best("ce"), strict=True))
-        points = ([100 * value for value in (gain.difference, *gain.interval)] for gain in gains)
-        cells.append(" / ".join("{:+.2f} [{:+.2f}, {:+.2f}]".format(*row) for row in points))
+        pairs = zip(best(method), best("ce"), strict=True)
+        cells.append(" / ".join(shown_gain([own], [ce]) for own, ce in pairs))
     assert f"| {' | '.join(cells)} |" in (ROOT / "docs/study.md").read_text("utf-8").replace("−", "-")
 
 
