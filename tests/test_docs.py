@@ -20,6 +20,7 @@ from gec_eb_lib.cli.main import _parser
 from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.report.selection import system_label
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import compare
 
@@ -132,6 +133,12 @@ def test_table_3_s_runs_share_a_base_model():
     assert bases == {runs["base", 0]["weights"]}
 
 
+def test_the_grid_starts_from_table_3_s_base_model():
+    grid, table_3 = (Results.load(shipped("data", "results", run)).runs for run in ("study-rates", "laptop"))
+    bases = {grid[system, 1]["base_weights"] for system in load_profile("study-rates").methods}
+    assert bases == {table_3["base", 0]["weights"]}
+
+
 def test_table_2_s_ensemble_is_of_table_3_s_models():
     runs = Results.load(shipped("data", "results", "laptop")).runs
     members = [member["weights"] for member in runs["dm-ensemble", 0]["members"]]
@@ -159,7 +166,7 @@ def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
         assert f"| {' | '.join(cells)} |" in text
 
 
-@pytest.mark.parametrize("method", ["ce", "da", "dm"])
+@pytest.mark.parametrize("method", load_profile("laptop").methods)
 def test_the_study_s_grid_is_that_of_its_runs(method):
     results = Results.load(shipped("data", "results", "study-rates"))
 
@@ -170,7 +177,7 @@ def test_the_study_s_grid_is_that_of_its_runs(method):
     def best(name):
         return max(grid(name), key=lambda scores: fmean(score.value for score in scores))
 
-    cells = [method.upper()]
+    cells = [system_label(method)]
     for scores in grid(method):
         cell = " / ".join(f"{100 * score.value:.1f}" for score in scores)
         cells.append(f"**{cell}**" if scores == best(method) else cell)
