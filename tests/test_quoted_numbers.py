@@ -1,6 +1,7 @@
 """The figures that the README and the manual quote are those of the committed results."""
 
 import re
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 
@@ -19,6 +20,11 @@ from gec_eb_lib.scoring.caution import at_equal_precision, best_place, curves
 ROOT = Path(__file__).parents[1]
 
 
+@cache
+def committed(run):
+    return Results.load(shipped("data", "results", run))
+
+
 def test_the_readme_gives_the_last_row_of_the_best_recipe():
     section = (ROOT / "README.md").read_text("utf-8").split("## The best corrector")[1].split("\n## ")[0]
     last = pd.read_csv(ROOT / "figures" / "best_recipe.csv").groupby("test_set", sort=False).last()
@@ -30,13 +36,13 @@ def test_the_readme_s_answer_on_caution_is_that_of_the_controls():
     answer = (ROOT / "README.md").read_text("utf-8").split("more than caution?**")[1].split("\n\n")[0]
     rows = pd.read_csv(ROOT / "figures" / "controls.csv").set_index(["test_set", "system"])
     measured = rows.loc["bea.dev"].loc[["DA", "DM"], ["equal_vs_ce", "equal_vs_ce_low", "equal_vs_ce_high"]]
-    shown = re.findall(r"[-+]\d+\.\d+", answer.replace("−", "-"))
-    assert shown == [f"{value:+.2f}" for value in measured.to_numpy().flat]
+    quoted = re.findall(r"[-+]\d+\.\d+", answer.replace("−", "-"))
+    assert quoted == [f"{value:+.2f}" for value in measured.to_numpy().flat]
 
 
 @pytest.mark.parametrize(("page", "run"), [("README.md", "laptop"), ("docs/results.md", "laptop-short")])
 def test_a_page_s_scores_are_those_of_its_run(page, run):
-    text, results = (ROOT / page).read_text("utf-8"), Results.load(shipped("data", "results", run))
+    text, results = (ROOT / page).read_text("utf-8"), committed(run)
     conll, bea = (measured_rows(results, test) for test in ("conll14", "bea.dev"))
     for system in ("base", *load_profile(run).methods):
         label = "before fine-tuning" if system == "base" else conll[system]["system"]
@@ -50,20 +56,20 @@ def test_a_page_s_scores_are_those_of_its_run(page, run):
 
 
 def test_table_3_s_runs_share_a_base_model():
-    runs = Results.load(shipped("data", "results", "laptop")).runs
+    runs = committed("laptop").runs
     profile = load_profile("laptop")
     bases = {runs[system, seed]["base_weights"] for system in profile.methods for seed in profile.seeds}
     assert bases == {runs["base", 0]["weights"]}
 
 
 def test_the_grid_starts_from_table_3_s_base_model():
-    grid, table_3 = (Results.load(shipped("data", "results", run)).runs for run in ("study-rates", "laptop"))
+    grid, table_3 = (committed(run).runs for run in ("study-rates", "laptop"))
     bases = {grid[system, 1]["base_weights"] for system in load_profile("study-rates").methods}
     assert bases == {table_3["base", 0]["weights"]}
 
 
 def test_table_2_s_ensemble_is_of_table_3_s_models():
-    runs = Results.load(shipped("data", "results", "laptop")).runs
+    runs = committed("laptop").runs
     members = [member["weights"] for member in runs["dm-ensemble", 0]["members"]]
     assert members == [runs["dm", seed]["weights"] for seed in (1, 2, 3)]
 
@@ -72,13 +78,9 @@ def shown(found):
     return "{:+.2f} [{:+.2f}, {:+.2f}]".format(*(100 * v for v in (found.difference, *found.interval)))
 
 
-def shown_gain(scores, baseline):
-    return shown(compare(scores, baseline))
-
-
 @pytest.mark.parametrize(("processor", "run"), [("AMD", "laptop"), ("Intel", "laptop-intel")])
 def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
-    results = Results.load(shipped("data", "results", run))
+    results = committed(run)
     systems, seeds = ("ce", "da", "dm"), (2, 3)
     records = [results.runs[system, seed] for system in systems for seed in seeds]
     assert len({record["base_weights"] for record in records}) == 1
@@ -88,13 +90,13 @@ def test_the_page_on_a_second_base_model_gives_its_runs(processor, run):
     for test in ("conll14", "bea.dev"):
         ce, *others = ([results.scores[test, system, seed] for seed in seeds] for system in systems)
         cells = [processor, results.test_sets[test].label, f"{100 * fmean(s.value for s in ce):.1f}"]
-        cells += [shown_gain(scores, ce) for scores in others]
+        cells += [shown(compare(scores, ce)) for scores in others]
         assert f"| {' | '.join(cells)} |" in text
 
 
 @pytest.mark.parametrize("method", load_profile("laptop").methods)
 def test_the_study_s_grid_is_that_of_its_runs(method):
-    results = Results.load(shipped("data", "results", "study-rates"))
+    results = committed("study-rates")
 
     def grid(name):
         systems = (f"{name}-low", name, f"{name}-high")
@@ -109,12 +111,22 @@ def test_the_study_s_grid_is_that_of_its_runs(method):
         cells.append(f"**{cell}**" if scores == best(method) else cell)
     if method != "ce":
         pairs = zip(best(method), best("ce"), strict=True)
-        cells.append(" / ".join(shown_gain([own], [ce]) for own, ce in pairs))
+        cells.append(" / ".join(shown(compare([own], [ce])) for own, ce in pairs))
     assert f"| {' | '.join(cells)} |" in (ROOT / "docs/study.md").read_text("utf-8").replace("−", "-")
 
 
+def gain_at_equal_precision(own, other):
+    both = curves({"own": [own], "other": [other]})
+    _, recall, baseline = at_equal_precision(both["own"], both["other"])
+    return recall.against(baseline)
+
+
+def gain_at_best_thresholds(own, other):
+    return compare([own[best_place(own)]], [other[best_place(other)]])
+
+
 def test_the_leads_that_were_not_kept_are_those_of_their_runs():
-    results = Results.load(shipped("data", "results", "study-leads"))
+    results = committed("study-leads")
     systems = {system_label(system, results.labels): system for _, system, _ in results.scores}
     section = (ROOT / "docs/results.md").read_text("utf-8").split("## Leads that")[1].split("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in section.replace("−", "-").splitlines() if "] |" in line]
@@ -122,13 +134,6 @@ def test_the_leads_that_were_not_kept_are_those_of_their_runs():
 
     for lead, _, baseline, *cells in rows:
         for cell, on_dev in zip(cells, (False, True), strict=True):
-            runs = {
-                name: swept(results, "wi.held-out", systems[name], 1, on_dev) for name in (lead, baseline)
-            }
-            if baseline == "DM":
-                _, own, other = at_equal_precision(
-                    *curves({name: [run] for name, run in runs.items()}).values()
-                )
-                assert cell == shown(own.against(other))
-            else:
-                assert cell == shown_gain(*([run[best_place(run)]] for run in runs.values()))
+            own, other = (swept(results, "wi.held-out", systems[s], 1, on_dev) for s in (lead, baseline))
+            gain = gain_at_equal_precision if baseline == "DM" else gain_at_best_thresholds
+            assert cell == shown(gain(own, other))
