@@ -17,7 +17,7 @@ dependencies:
   - openpyxl
   - matplotlib-base
   - rapidfuzz
-  - beautifulsoup4
+  - charset-normalizer
   - filelock
   - joblib
   - pooch
@@ -25,6 +25,8 @@ dependencies:
   - tomli
   - tqdm
   - jupyterlab
+  # With ipykernel 7, Run All in JupyterLab sometimes hangs.
+  - ipykernel=6.31
   - ipywidgets
   - papermill
   - pip

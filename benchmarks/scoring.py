@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks import plain_m2
+from gec_eb_lib.corpora.catalogue import data_dir
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.scoring import compare, score
-from gec_eb_lib.text.corpora import data_dir
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.m2_format import read_m2
 from gec_eb_lib.text.reading import read_lines, read_text

@@ -8,6 +8,8 @@ from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.experiment.base_model import streamed_batches
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
@@ -15,7 +17,6 @@ from gec_eb_lib.models.backends import create_model
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.progress import progress
 from gec_eb_lib.settings import Augmentation, ModelSettings, Stage
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue, load_corpus
 from gec_eb_lib.text.corruption import synthetic_pairs
 from gec_eb_lib.training.loop import Updater
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import re
 import shutil
 import subprocess
 import warnings
@@ -47,6 +48,7 @@ def choose_hardware(precision: Precision = "auto") -> Hardware:
     keep_freed_memory()
     if torch.cuda.is_available():
         device = torch.device("cuda", torch.cuda.current_device())
+        require_kernels(device)
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         warn_of_unused_gpu()
@@ -54,6 +56,21 @@ def choose_hardware(precision: Precision = "auto") -> Hardware:
         has_bfloat16 = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     use_bfloat16 = precision == "bfloat16" or (precision == "auto" and has_bfloat16)
     return Hardware(device, torch.bfloat16 if use_bfloat16 else torch.float32)
+
+
+def require_kernels(device: torch.device) -> None:
+    """torch calls a card available even if it has no code for it, and then fails at the first operation."""
+    card = torch.cuda.get_device_capability(device)
+    built = [re.fullmatch(r"(sm|compute)_(\d+)(\d)[a-z]?", name) for name in torch.cuda.get_arch_list()]
+    kernels = [(match[1], (int(match[2]), int(match[3]))) for match in built if match]
+    # Machine code ("sm") runs on later cards of its own generation, and portable code on all later ones.
+    if kernels and not any(low <= card and (kind == "compute" or low[0] == card[0]) for kind, low in kernels):
+        listed = ", ".join(f"{major}.{minor}" for major, minor in sorted({low for _, low in kernels}))
+        raise GecError(
+            f"the {torch.cuda.get_device_name(device)} has compute capability {card[0]}.{card[1]}, but torch "
+            f"{torch.__version__} was built for {listed}. Install a build for this card from pytorch.org, "
+            "or set CUDA_VISIBLE_DEVICES to the empty string to work on the CPU"
+        )
 
 
 def keep_freed_memory() -> None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import suggestion, unknown
 from gec_eb_lib.settings import bounded
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue
+from gec_eb_lib.text.encoding import main_code
 from gec_eb_lib.validation import build
 
 Table = dict[str, Any]
@@ -26,6 +27,10 @@ class DataOptions:
     metric: str = "m2"
     tokenisation: str = ""  # by default the language's
     held_out: float = bounded(0.1, 0.0001, 0.4)  # the share of `train` for each of dev and test, if not named
+    # The columns of every table, where its contents leave them open.
+    source: str = ""
+    target: tuple[str, ...] = ()
+    document: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ def anchor_data(data: object, folder: Path) -> None:
     """Turns each entry into a corpus table or a corpus's name, in place. Paths come to start at `folder`."""
     if not isinstance(data, dict):
         raise GecError('data must be a table: write [data], and below it train = "pairs.csv"')
+    _columns_as_text(data)
     for role in set(ROLES) & set(data):
         entries = data[role] if isinstance(data[role], list) else [data[role]]
         if not all(entry and isinstance(entry, str | dict) for entry in entries):
@@ -50,7 +56,17 @@ def anchor_data(data: object, folder: Path) -> None:
         ]
 
 
+def _columns_as_text(table: Table) -> None:
+    """A column is named by its header or by its number."""
+    for key in {"source", "target", "document"} & set(table):
+        if isinstance(table[key], list):
+            table[key] = list(map(str, table[key]))
+        elif type(table[key]) is int:
+            table[key] = str(table[key])
+
+
 def anchor_corpus(entry: Table, folder: Path) -> Table:
+    _columns_as_text(entry)
     for key in {"files", "references", "essays"} & set(entry) if "origin" not in entry else ():
         names = entry[key] if isinstance(entry[key], list) else [entry[key]]
         entry[key] = [str(folder / Path(str(name)).expanduser()) for name in names]
@@ -102,10 +118,12 @@ def expand_data(table: Table, default_style: str) -> str:
         raise GecError('data.dev is one corpus; for several files write dev = { files = ["a.csv", "b.csv"] }')
 
     known = {name: dict(vars(spec)) for name, spec in catalogue().items()} | table.setdefault("corpora", {})
+    by_character = options.raw and main_code(table["language"]) in ("zh", "ja")
     defaults = {
         "raw": options.raw,
         "metric": options.metric,
-        "tokenisation": options.tokenisation or default_style,
+        "tokenisation": options.tokenisation or ("char" if by_character else default_style),
+        **{key: data[key] for key in ("source", "target", "document") if key in data},
     }
     roles = _Roles()
     for role in ROLES:
@@ -116,7 +134,10 @@ def expand_data(table: Table, default_style: str) -> str:
                 roles.corpora[name] = defaults | {"label": Path(entry["files"][0]).name} | entry
                 build(CorpusSpec, {**roles.corpora[name], "name": name}, f"data.{role}")
             roles.names[role].append(name)
-    whole = {name: (known | roles.corpora)[name] for name in roles.names["train"]}
+    inherited = {"tokenisation": default_style, "language": table["language"]}
+    whole = {
+        name: inherited | (known | roles.corpora)[name] | {"name": name} for name in roles.names["train"]
+    }
     missing = [
         role for role, key in (("test", "tests"), ("dev", "dev")) if not (key in table or roles.names[role])
     ]
@@ -129,13 +150,9 @@ def _assign(table: Table, roles: _Roles, whole: dict[str, Table], missing: list[
 
     def cut(use: str, low: float, high: float) -> list[str]:
         for name, entry in whole.items():
-            start, end = entry.get("part", (0.0, 1.0))
-            part = [round(start + (end - start) * edge, 9) for edge in (low, high)]
-            fields = {
-                key: list(v) if isinstance(v, tuple) else v for key, v in entry.items() if key != "name"
-            }
-            label = f"{entry.get('label') or name}, {use} part"
-            roles.corpora[f"{name}.{use}"] = fields | {"part": part, "label": label}
+            share = {"split": [round(low, 9), round(high, 9)], "pool": list(whole.values())}
+            own = {"name": f"{name}.{use}", "label": f"{entry.get('label') or name}, {use} part"}
+            roles.corpora[own["name"]] = entry | share | own
         return [f"{name}.{use}" for name in whole]
 
     for number, role in enumerate(missing):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from gec_eb_lib.corpora.catalogue import corpus_paths
 from gec_eb_lib.difftag.systems import PLAIN, TAGS, System, check_systems, with_systems
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.profiles import BASE, Profile, check_profile, require_stages
@@ -13,7 +14,6 @@ from gec_eb_lib.runs import has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import method_entry
-from gec_eb_lib.text.corpora import corpus_paths
 
 # Costs only weigh the estimate of the time left. Their unit is CE training on one sentence.
 DECODING_COST = 1.0

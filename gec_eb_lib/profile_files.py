@@ -2,24 +2,22 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from gec_eb_lib import own_data
-from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.errors import GecError, GecWarning, naming
 from gec_eb_lib.files import shipped
 from gec_eb_lib.models.locating import backend_of
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.settings import ModelSettings
 from gec_eb_lib.systems import anchor_methods
+from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.text.reading import read_text
 
 FORMAT = 1
-ENGLISH = "en"
 
 
 def locate(name: str, relative_to: Path) -> Path:
@@ -120,11 +118,3 @@ def section(table: dict[str, Any], key: str) -> dict[str, Any]:
 def language_code(value: Any) -> Any:
     is_english = isinstance(value, str) and re.fullmatch(r"(?i)(en|eng|english)([-_].*)?|", value.strip())
     return ENGLISH if is_english else value
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except GecError as error:
-        raise GecError(f"{path}: {error}") from error

@@ -4,17 +4,22 @@ import importlib.util
 import json
 import warnings
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from gec_eb_lib import own_data
-from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue, require_corpora, share_sentences
+from gec_eb_lib.corpora.loading import load_corpus
+from gec_eb_lib.corpora.overlap import seen_in
+from gec_eb_lib.errors import GecError, GecWarning, naming
 from gec_eb_lib.methods import METHODS
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.partners import VOTE, Partner, check_partners, partner_systems
-from gec_eb_lib.profile_files import ENGLISH, language_code, locate, naming, parse, section, with_parents
+from gec_eb_lib.profile_files import language_code, locate, parse, section, with_parents
 from gec_eb_lib.recipe import RecipeStep, check_recipe
+from gec_eb_lib.scoring.gold import prepared_gold
 from gec_eb_lib.settings import (
     Augmentation,
     Baselines,
@@ -28,7 +33,7 @@ from gec_eb_lib.settings import (
 from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import System, read_systems, resolve_system
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model, require_spacy_model
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue, require_corpora, share_sentences
+from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.validation import build
 
 ADD_FAIRSEQ = "install micromamba and use `./run` in a clone, since only conda-forge has a working build"
@@ -124,7 +129,12 @@ def check_profile(profile: Profile) -> None:
     learnt = [*product(profile.training_corpora, reported), *((profile.dev_for(t), t) for t in reported)]
     for name, test in learnt:
         if name and share_sentences(profile.spec(name), profile.spec(test)):
-            raise GecError(f"profile {profile.name}: models learn from {name}, so {test} cannot be reported")
+            learnt_from, scored_on = (profile.spec(each).label or each for each in (name, test))
+            raise GecError(
+                f"profile {profile.name}: models learn from {name} ({learnt_from}), so {test} ({scored_on}) "
+                "cannot be reported: they have the same contents"
+            )
+    _check_own_held_out_sets(profile, scored)
     if profile.augmentation.alignment == "errant" or any(profile.spec(t).metric == "errant" for t in scored):
         if profile.language != ENGLISH:
             raise GecError(
@@ -135,6 +145,27 @@ def check_profile(profile: Profile) -> None:
     backends = [each.backend for each in (profile.model, *(partner.model for partner in profile.partners))]
     if "fairseq" in backends and not importlib.util.find_spec("fairseq"):
         raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
+
+
+def _check_own_held_out_sets(profile: Profile, tests: list[str]) -> None:
+    """Where a user's files are involved: each can be scored, and no dev set is its test set again."""
+    load = cache(lambda name: load_corpus(profile.spec(name)))
+    for name in (*tests, *profile.dev_corpora):
+        if not profile.spec(name).origin:
+            prepared_gold(load(name), profile.spec(name).tokenisation)
+    for test in tests:
+        if (dev := profile.dev_for(test)) and not (profile.spec(test).origin and profile.spec(dev).origin):
+            n_of_test, n_of_dev = (
+                len(seen_in(load(one), load(other), short_too=True))
+                for one, other in ((test, dev), (dev, test))
+            )
+            if 2 * n_of_test > len(load(test)) or n_of_dev == len(load(dev)):
+                test_label, dev_label = (profile.spec(name).label or name for name in (test, dev))
+                raise GecError(
+                    f"profile {profile.name}: the dev set ({dev_label}) holds {n_of_test:,} of the "
+                    f"{len(load(test)):,} sentences of the test set ({test_label}). Models learn from it, so "
+                    "that test set cannot be reported; give the dev set sentences of its own"
+                )
 
 
 def require_stages(profile: Profile, fine_tunes: bool = True) -> None:
@@ -156,7 +187,10 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
             if isinstance(notice := table.get("notice", ""), str):
                 table["notice"] = f"{notice} {origin}".strip()
         corpora = table.get("corpora", {}).items()
-        named = [{"name": name, "tokenisation": style, **entry} for name, entry in corpora]
+        named = [
+            {"name": name, "tokenisation": style, "language": table["language"], **entry}
+            for name, entry in corpora
+        ]
         systems = table.pop("systems", {})
         profile = build(Profile, {**table, "name": table.get("name", path.stem), "corpora": named})
         check_recipe(

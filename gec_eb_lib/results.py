@@ -173,6 +173,12 @@ class Results:
 def _check_replaceable(folder: Path) -> None:
     names = {path.name for path in folder.glob("*")} - {".DS_Store"}
     foreign = names - {INDEX, "test_sets", *PER_RUN} if INDEX in names else names
+    if INDEX in names and not foreign:
+        index = (folder / INDEX).read_text(encoding="utf-8", errors="replace")
+        inside = (
+            path.relative_to(folder).as_posix() for path in folder.glob("*/*") if path.name != ".DS_Store"
+        )
+        foreign = {name for name in inside if f'"{name}"' not in index}
     if folder.is_file() or foreign:
         raise GecError(f"{folder}: saving results here would delete {min(foreign, default=folder.name)}")
 

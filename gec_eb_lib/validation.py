@@ -36,7 +36,7 @@ def _convert(hint: Any, value: Any, key: str) -> Any:
     if dataclasses.is_dataclass(hint):
         return build(hint, value, key)  # type: ignore[arg-type]
     if get_origin(hint) is tuple:
-        items = value if isinstance(value, list) else [value]
+        items = value if isinstance(value, list | tuple) else [value]
         return tuple(_convert(get_args(hint)[0], item, key) for item in items)
     if get_origin(hint) is dict:
         if not isinstance(value, dict):

@@ -2,7 +2,11 @@ import platform
 
 import nbformat
 import pytest
+import torch
 from nbclient import NotebookClient
+
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.hardware import choose_hardware
 
 PROBE = """
 import ctypes
@@ -33,3 +37,23 @@ def test_the_allocator_and_bfloat16_take_effect_in_a_running_kernel(monkeypatch)
     NotebookClient(notebook, timeout=300).execute()
     printed = "".join(output.text for output in notebook.cells[0].outputs if output.get("name") == "stdout")
     assert printed == "True False torch.bfloat16"
+
+
+@pytest.mark.parametrize(
+    ("card", "works"), [((6, 1), False), ((7, 5), True), ((9, 0), False), ((13, 0), True)]
+)
+def test_a_card_that_torch_has_no_kernels_for_gets_a_message(monkeypatch, card, works):
+    answers = {
+        "is_available": True,
+        "current_device": 0,
+        "is_bf16_supported": False,
+        "get_device_name": "Card",
+    }
+    answers |= {"get_device_capability": card, "get_arch_list": ["sm_70", "sm_80", "sm_120", "compute_120"]}
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
+    if works:
+        assert choose_hardware().device.type == "cuda"
+    else:
+        with pytest.raises(GecError, match="built for 7.0, 8.0, 12.0.*CUDA_VISIBLE_DEVICES"):
+            choose_hardware()

@@ -31,8 +31,11 @@ echo "$call" >>"$CALLS"
 [[ $call != *"${KILL:-never}"* ]] || kill -9 0
 [[ $call != *"${FAIL:-never}"* ]] || exit 1
 make_prefix() { mkdir -p "$1/bin"; cp "$0" "$1/bin/python"; }
+[[ $call != *"env create"* ]] || ! grep -q -e "- ${LACKS:-never}" "$7" || exit 1
 case $call in
-    *"env create"*) echo "installer noise"; cat; sleep "${SLOW:-0}"; make_prefix "$5" ;;
+    *--dry-run) ;;
+    *"env create"*) [ -z "${OFFLINE:-}" ] || exit 1
+        echo "installer noise"; cat; sleep "${SLOW:-0}"; make_prefix "$5" ;;
     "python3 -m venv"*) make_prefix "$3"; : >"$3/pyvenv.cfg" ;;
     nvidia-smi*) echo "${GPUS:-GPU 0: Stand-in}" ;;
     *"pip install"*--force-reinstall*) : >"$prefix/cuda-wheel" ;;
@@ -113,7 +116,18 @@ def test_the_first_run_sets_up_once_and_leaves_the_streams_and_directory_to_the_
 def test_the_fastest_installer_is_used(bare, programs):
     bare.add("python3", *programs)
     assert [call.split()[0] for call in bare.run("--set-up").calls("create")] == programs[:1]
-    assert bare.out == ""
+    assert bare.out == f"{bare.home}/env/bin/python\n"
+
+
+def test_where_conda_has_no_fairseq_the_rest_is_set_up(machine):
+    assert "left out fairseq" in machine.run(LACKS="fairseq").err and "reproduce" in machine.out
+    assert "pytorch" in (machine.home / "environment.yml").read_text()
+    assert not machine.run(LACKS="fairseq").calls("create")
+
+
+def test_a_failed_download_does_not_cost_fairseq(machine):
+    assert "tries again" in machine.run(OFFLINE="yes", code=1).err
+    assert "fairseq" in (machine.home / "environment.yml").read_text()
 
 
 def test_a_conda_that_is_only_a_shell_function_is_found(bare):
@@ -128,7 +142,7 @@ def test_pip_gets_the_same_pins_and_gives_way_to_conda_but_not_the_reverse(bare)
         f"--constraint {bare.home}/pins.txt"
     )
     pins = dict(line.split("==") for line in (bare.home / "pins.txt").read_text().splitlines())
-    assert set(pins) == {"torch", "transformers", "spacy", "errant"}
+    assert set(pins) == {"torch", "transformers", "spacy", "errant", "ipykernel"}
     specification = (ROOT / "environment.yml").read_text().replace("==", "=")
     assert all(f"{name}={version.removesuffix('.*')}\n" in specification for name, version in pins.items())
     bare.add("conda")

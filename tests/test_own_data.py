@@ -8,15 +8,15 @@ import zipfile
 import pytest
 
 from gec_eb_lib.cli.main import main
+from gec_eb_lib.corpora.loading import load_corpus
+from gec_eb_lib.corpora.overlap import seen_in
 from gec_eb_lib.data_summary import SEEN, describe_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import check_profile, load_profile, make_profile
 from gec_eb_lib.scoring import score
-from gec_eb_lib.text.corpora import load_corpus
 from gec_eb_lib.text.examples import Example
-from gec_eb_lib.text.overlap import seen_in_training
 
 PAIRS = [(f"She don't like bus {n}, sadly.", f"She doesn't like bus {n}, sadly.") for n in range(400)]
 TOKENISED = {f"She do n't like bus {n} , sadly ." for n in range(400)}
@@ -163,7 +163,7 @@ def test_overlap_is_counted_and_warned_of(folder):
 
 def test_short_sentences_and_other_vowels_are_no_overlap():
     held_out = [Example(text, (text,)) for text in ("Thank you .", "वह घर जाता है ।", "वह घर जाती है ।")]
-    assert seen_in_training(held_out, held_out[:2]) == [1]
+    assert seen_in(held_out, held_out[:2]) == [1]
 
 
 def test_a_named_model_brings_its_back_end_and_a_size_means_from_scratch(folder):
@@ -209,7 +209,7 @@ def test_init_writes_a_profile_that_loads_and_never_overwrites(folder, capsys):
     assert main(["init", "work", "--data", 'my "pairs".csv']) == 0
     assert main(["data", "check", "--profile", "work/mine.toml"]) == 0
     assert 'my "pairs".csv, test part' in capsys.readouterr().out
-    copies = sorted((folder / "work" / "notebooks").iterdir())
+    copies = sorted((folder / "work" / "notebooks").glob("[!.]*"))
     assert [path.name for path in copies] == sorted(
         path.name for path in shipped("notebooks").glob("*.ipynb")
     )

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import shipped
 from gec_eb_lib.parameters import parse_flag, parse_names, parse_seeds
 from gec_eb_lib.planning import plan
 from gec_eb_lib.profiles import check_profile, load_profile
-from gec_eb_lib.text.corpora import catalogue, load_corpus
 
 MINE = 'extends = "demo"\nnotice = "Café data"\n\n[finetune]\nlearning_rate = 1e-4\n'
 

@@ -1,14 +1,12 @@
 """`gec-eb correct` and `gec-eb export`: a trained model at work, here or elsewhere."""
 
 import argparse
-import codecs
 import json
 import sys
-import warnings
+from collections.abc import Iterable
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from gec_eb_lib.errors import GecError, GecWarning
 
 if TYPE_CHECKING:
     from gec_eb_lib.correcting import Corrector
@@ -46,7 +44,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         "--tokenisation",
         default="",
         metavar="STYLE",
-        help="what the model reads: spacy, nltk, plain or none (default: as it was trained, else spacy)",
+        help="what the model reads: spacy, nltk, plain, char or none (default: as trained, else spacy)",
     )
     parser.add_argument(
         "--tokenised",
@@ -72,58 +70,52 @@ def _add_choice(parser: argparse.ArgumentParser, of_seed: str) -> None:
 
 def _correct(args: argparse.Namespace) -> None:
     from gec_eb_lib.correcting import Corrector
+    from gec_eb_lib.text.encoding import decoded_lines
 
-    is_typed = args.file == "-" and sys.stdin.isatty()
-    text = "" if is_typed else _read(args.file)  # first, since a model is slow to load
-    corrector = Corrector(
-        args.model,
-        args.method,
-        args.seed,
-        beam=args.beam,
-        tokenisation=args.tokenisation,
-        tokenised=args.tokenised,
-        split=not args.no_split,
-        threshold=args.threshold,
-    )
-    for found in corrector.located:
-        if found.description != found.name:
-            print(f"gec-eb: using {found.description}", file=sys.stderr)
-    if is_typed:
-        print("gec-eb: type a line to have it corrected; Ctrl-D ends", file=sys.stderr)
-    for part in sys.stdin if is_typed else [text]:
-        # As bytes, so that neither the locale nor the platform changes a character or a line end.
-        sys.stdout.buffer.write(_written(corrector, part, args).encode("utf-8", "replace"))
-        sys.stdout.buffer.flush()
-
-
-def _written(corrector: "Corrector", text: str, args: argparse.Namespace) -> str:
-    if not (args.m2 or args.json):
-        return corrector.correct(text)
-    corrections = corrector.corrections(text.removeprefix("\ufeff"))
-    return "".join(done.m2() if args.m2 else json.dumps(done.record()) + "\n" for done in corrections)
+    path = None if args.file == "-" else Path(args.file).expanduser()
+    with path.open("rb") if path else sys.stdin.buffer as stream:  # first, since a model is slow to load
+        corrector = Corrector(
+            args.model,
+            args.method,
+            args.seed,
+            beam=args.beam,
+            tokenisation=args.tokenisation,
+            tokenised=args.tokenised,
+            split=not args.no_split,
+            threshold=args.threshold,
+        )
+        for found in corrector.located:
+            if found.description != found.name:
+                print(f"gec-eb: using {found.description}", file=sys.stderr)
+        if stream.isatty():
+            print("gec-eb: type a line to have it corrected; Ctrl-D ends", file=sys.stderr)
+            for line in sys.stdin:
+                _write(corrector, [line], args)
+        else:
+            lines = decoded_lines(stream, str(path or "standard input"), corrector.located[0].language)
+            _write(corrector, lines, args, path.stat().st_size if path else None)
 
 
-def _read(file: str) -> str:
-    """With its line ends, blank lines and UTF-8 byte order mark, which the corpus readers drop."""
-    from bs4.dammit import UnicodeDammit
+def _write(
+    corrector: "Corrector", lines: Iterable[str], args: argparse.Namespace, n_bytes: int | None = None
+) -> None:
+    """Each line as soon as it is corrected, so that an interruption keeps what was done."""
+    from gec_eb_lib.progress import progress
 
-    from gec_eb_lib.text.reading import MAX_FILE_BYTES
-
-    name = "standard input" if file == "-" else file
-    with sys.stdin.buffer if file == "-" else Path(file).expanduser().open("rb") as stream:
-        content = stream.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise GecError(f"{name} is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
-    if not content.removeprefix(codecs.BOM_UTF8):
-        return ""
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if "\0" in text or decoded.contains_replacement_characters:
-        raise GecError(f"{name} is not text that can be read; unpack it, or save it as UTF-8 text")
-    if encoding != "utf-8":
-        warnings.warn(f"{name} was read as {encoding}; the output is UTF-8", GecWarning, stacklevel=1)
-        return text
-    return content.decode()
+    ended, to_correct = tee(lines)
+    bare = (line.rstrip("\r\n") for line in to_correct)
+    if args.m2 or args.json:
+        bare = (line.removeprefix("\ufeff") for line in bare)
+    with progress(total=n_bytes or None, label="text corrected", unit="B") as bar:
+        for done, line in zip(corrector.stream(bare), ended, strict=True):
+            end = line[len(line.rstrip("\r\n")) :]
+            written = (
+                done.m2() if args.m2 else json.dumps(done.record()) + "\n" if args.json else done.text + end
+            )
+            # As bytes, so that neither the locale nor the platform changes a character or a line end.
+            sys.stdout.buffer.write(written.encode("utf-8", "replace"))
+            sys.stdout.buffer.flush()
+            bar.update(len(line.encode("utf-8", "replace")))
 
 
 def _export(args: argparse.Namespace) -> None:

@@ -36,7 +36,7 @@ def add_commands(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser
 
 
 def _status(args: argparse.Namespace) -> None:
-    from gec_eb_lib.text.corpora import catalogue, corpus_paths, data_dir, how_to_get
+    from gec_eb_lib.corpora.catalogue import catalogue, corpus_paths, data_dir, how_to_get
 
     print(f"Corpora folder: {data_dir()} (GEC_EB_DATA sets it)\n")
     missing: dict[str, list[str]] = {}
@@ -55,18 +55,19 @@ def _status(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> None:
     import pandas as pd
 
-    from gec_eb_lib.data_summary import describe_data
+    from gec_eb_lib.data_summary import describe_columns, describe_data
     from gec_eb_lib.profiles import check_profile, load_profile
 
     profile = load_profile(args.profile)
     check_profile(profile)
     table = pd.DataFrame(describe_data(profile))
-    print(f"Profile {profile.name}. {profile.notice}\n\n{table.to_string(index=False)}")
+    heading = f"Profile {profile.name}. {profile.notice}"
+    print(heading, *describe_columns(profile), table.to_string(index=False), sep="\n\n")
 
 
 def _fetch(args: argparse.Namespace) -> None:
-    from gec_eb_lib.text.corpora import data_dir
-    from gec_eb_lib.text.fetching import archives, fetch
+    from gec_eb_lib.corpora.catalogue import data_dir
+    from gec_eb_lib.corpora.fetching import archives, fetch
 
     public, folder = archives(), data_dir()
     wanted = []
@@ -96,7 +97,7 @@ def _fetch(args: argparse.Namespace) -> None:
 
 def _origin(name: str, public: list[str]) -> str:
     """A corpus may be asked for by its own name (`bea.dev`) or its archive's (`wi`)."""
-    from gec_eb_lib.text.corpora import catalogue, how_to_get
+    from gec_eb_lib.corpora.catalogue import catalogue, how_to_get
 
     spec = catalogue().get(name)
     origin = spec.origin if spec else name

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from gec_eb_lib.cli.estimate import duration
 from gec_eb_lib.cli.workload import MACHINES, Machine, Size, corpus_size, count_parameters, is_present
+from gec_eb_lib.corpora.catalogue import data_dir
 from gec_eb_lib.difftag.systems import check_systems, with_systems
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.partners import partner_profiles
@@ -19,7 +20,6 @@ from gec_eb_lib.runs import has_ensemble, scored_on, submitted_to
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.systems import method_entry
-from gec_eb_lib.text.corpora import data_dir
 
 MODEL_BYTES = 4  # a parameter, in float32
 CHECKPOINT_BYTES = 2 * 3 * MODEL_BYTES  # with Adam's two moments; the old one stays until the new is whole

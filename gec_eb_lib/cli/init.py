@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import shipped
+from gec_eb_lib.ownership import claim
 
 PROFILE = "mine.toml"
 PLACEHOLDER = '"pairs.csv"'
@@ -36,6 +37,7 @@ def _init(args: argparse.Namespace) -> None:
         try:
             with path.open("xb") as stream:
                 stream.write(content)
+            claim([path] if path.suffix == ".ipynb" else [])
             print(f"wrote {path}")
         except FileExistsError:
             print(f"kept  {path}, which was there")

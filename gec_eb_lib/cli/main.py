@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from gec_eb_lib import __version__
 from gec_eb_lib.cli import correct, data, init, report, reproduce, score, train
+from gec_eb_lib.cli.options import Parser
 from gec_eb_lib.errors import GecError, GecWarning
 
 # As shells report a program that SIGINT or SIGPIPE ended.
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="gec-eb", description="Experiments on exposure bias in grammatical error correction."
     )
     parser.add_argument("--version", action="version", version=f"gec-eb {__version__}")

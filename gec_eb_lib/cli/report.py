@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from gec_eb_lib.cli.options import add_force
 from gec_eb_lib.files import shipped
 
 # Each part of figures/ comes from the first that allows it.
@@ -15,10 +16,12 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
         "--results",
         type=Path,
         nargs="+",
+        action="extend",
         metavar="DIR",
         help="a run folder or its results, or several to set side by side (default: our own results)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="files land in DIR/figures")
+    add_force(parser)
     parser.set_defaults(run=_report)
 
 
@@ -32,5 +35,5 @@ def _report(args: argparse.Namespace) -> None:
     beside = [] if args.results else [Results.load(folder) for folder in others]
     runs = [Results.load(folder) for folder in folders]
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
-    paths = write_report(results, args.out.expanduser() / "figures", beside)
+    paths = write_report(results, args.out.expanduser() / "figures", beside, args.force)
     print(*map(provenance, runs + beside), *paths, sep="\n")

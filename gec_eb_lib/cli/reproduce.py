@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from gec_eb_lib.cli.options import add_force
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.files import run_folder, shipped
 
@@ -16,6 +17,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="list the work, what is cached, and the time and disk needed"
     )
+    add_force(parser)
     parser.set_defaults(run=_reproduce)
 
 
@@ -59,6 +61,7 @@ def _reproduce(args: argparse.Namespace) -> None:
     from gec_eb_lib.report import best_recipe, difftag_systems, table3
     from gec_eb_lib.results import Results
 
+    _make_room(out, [out / "notebooks" / f"{step.label}.ipynb" for step in steps], args.force)
     notebooks = f"{len(steps)} notebook" + "s" * (len(steps) > 1)
     print(f"Profile {profile.name}: {notebooks}, into {out}. {profile.notice}", file=sys.stderr)
     run_steps(steps, shipped("notebooks"), out / "notebooks", {"profile": args.profile, "out": str(out)})
@@ -71,3 +74,19 @@ def _reproduce(args: argparse.Namespace) -> None:
     print(f"Numbers:             {out / 'results'}")
     folder = shlex.quote(str(out))
     print(f"All on one web page: gec-eb report --results {folder} --out {folder}")
+
+
+def _make_room(out: Path, notebooks: list[Path], force: bool) -> None:
+    """Before any work, so that a file in the way does not stop the run hours later."""
+    from gec_eb_lib import ownership
+    from gec_eb_lib.report.write import report_files
+
+    drawn = [*report_files(out / "figures"), *out.glob("examples.html"), *out.glob("submissions/*.zip")]
+    if not (out / "notebooks" / ownership.RECORD).exists():
+        # Format 1 kept no record of what it wrote, so its files cannot be told from edited ones. Copies stay.
+        executed = [path for path in out.glob("notebooks/*.ipynb") if b'"papermill": {' in path.read_bytes()]
+        earlier = [*executed, *drawn] if executed else []
+        kept = out / "earlier-results" / "format-1"
+        ownership.write_files({kept / path.relative_to(out): path.read_bytes() for path in earlier})
+        ownership.claim(earlier)
+    (ownership.claim if force else ownership.require_ours)([*notebooks, *drawn])

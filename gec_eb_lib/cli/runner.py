@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 import signal
 import tempfile
 import time
@@ -18,7 +17,8 @@ from nbclient.exceptions import DeadKernelError
 from gec_eb_lib.cli.display import Display
 from gec_eb_lib.cli.kernel import Kernel
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import explaining_full_disk, replacing
+from gec_eb_lib.files import explaining_full_disk
+from gec_eb_lib.ownership import write_files
 from gec_eb_lib.planning import Step
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -80,8 +80,8 @@ def _run_notebook(
             while wait([running], SECONDS_BETWEEN_LOOKS).not_done:
                 kernel.kill()
         has_failed = stop_requests or running.exception()
-        with suppress(*(OSError,) if has_failed else ()), replacing(copy) as written:
-            shutil.copyfile(draft, written)
+        with suppress(*(OSError,) if has_failed else ()):
+            write_files({copy: draft.read_bytes()})
         if stop_requests:
             raise KeyboardInterrupt(f"interrupted in {copy.stem}. The same command skips what is finished.")
         if error := running.exception():

@@ -6,11 +6,13 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.cli.options import add_force
+from gec_eb_lib.errors import GecError, naming
 from gec_eb_lib.text.tokenisation import STYLES
 
 if TYPE_CHECKING:
@@ -19,10 +21,11 @@ if TYPE_CHECKING:
 
 def add_commands(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     score = subparsers.add_parser("score", help="score a system's output by M2, ERRANT or GLEU")
-    score.add_argument("--hyp", type=Path, required=True, metavar="FILE", help="one output a line")
+    score.add_argument("--hyp", **_FILES, required=True, help="one output a line; each file is a system")
     _add_scoring_options(score, metric_required=True)
     score.add_argument("--by-type", action="store_true", help="errant: also count by error type")
     score.add_argument("--save", type=Path, metavar="FILE", help="keep the per-sentence statistics as JSON")
+    add_force(score)
     score.set_defaults(run=_score)
 
     compare = subparsers.add_parser("compare", help="test whether a system is better than a baseline")
@@ -51,7 +54,7 @@ def _add_scoring_options(parser: argparse.ArgumentParser, metric_required: bool)
         choices=STYLES,
         default="none",
         help="put outputs back into the gold's style first: nltk for CoNLL and JFLEG, spacy for BEA, FCE "
-        "and CWEB (default: none, as the official scorers)",
+        "and CWEB; char scores Chinese and Japanese by character (default: none, as the official scorers)",
     )
     add(
         "--reference-mode",
@@ -77,17 +80,47 @@ def _add_scoring_options(parser: argparse.ArgumentParser, metric_required: bool)
 
 
 def _score(args: argparse.Namespace) -> None:
+    from gec_eb_lib.scoring.scores import require_replaceable
+
     if args.by_type and args.metric != "errant":
         raise GecError("--by-type needs --metric errant")
-    (result,) = _score_files(args, [args.hyp])
+    if args.hyp[1:] and (args.save or args.by_type):
+        raise GecError("--save and --by-type take one --hyp file")
     if args.save:
-        result.save(args.save)
+        inputs = filter(None, [*args.hyp, args.gold, args.source, *(args.refs or ())])
+        if args.save.exists() and any(path.exists() and args.save.samefile(path) for path in inputs):
+            raise GecError(f"--save would replace {args.save}, which is being scored; choose another name")
+        if not args.force:
+            require_replaceable(args.save)
+    scores = _score_files(args, args.hyp)
+    if scores[1:]:
+        _print_systems(dict(zip(map(str, args.hyp), scores, strict=True)), args.json)
+        return
+    (result,) = scores
+    if args.save:
+        result.save(args.save, args.force)
     by_type = result.by_type() if args.by_type else {}
     if args.json:
         extra = {"by_type": by_type} if args.by_type else {}
         print(json.dumps({**result.summary(), "signature": str(result.signature), **extra}))
     else:
         _print_table({**by_type, "all": result.summary()}, result)
+
+
+def _print_systems(scores: "dict[str, Score]", as_json: bool) -> None:
+    from gec_eb_lib.scoring import compare
+
+    if not as_json:
+        _print_table({name: each.summary() for name, each in scores.items()}, next(iter(scores.values())))
+        return
+    systems = [
+        {"name": name, **each.summary(), "signature": str(each.signature)} for name, each in scores.items()
+    ]
+    pairs = [
+        {"system": one, "baseline": other, **vars(compare([scores[one]], [scores[other]]))}
+        for one, other in combinations(scores, 2)
+    ]
+    print(json.dumps({"systems": systems, "pairs": pairs}))
 
 
 def _compare(args: argparse.Namespace) -> None:
@@ -129,7 +162,7 @@ def _score_files(args: argparse.Namespace, paths: Sequence[Path]) -> "list[Score
     names = ("tokenisation", "beta", "reference_mode", "max_unchanged_words", "ignore_whitespace_casing")
     scores = []
     for path, lines in zip(paths, outputs, strict=True):
-        with _torch_hidden(), warnings.catch_warnings(record=True) as caught:
+        with naming(path), _torch_hidden(), warnings.catch_warnings(record=True) as caught:
             scores.append(score(args.metric, lines, gold, **{name: getattr(args, name) for name in names}))
         for warning in caught:
             warnings.warn(f"{path}: {warning.message}", warning.category, stacklevel=1)

@@ -6,10 +6,11 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec, corpus_paths
+from gec_eb_lib.corpora.loading import stream_corpus
 from gec_eb_lib.models.locating import backend_of, cached_config, fairseq_files
 from gec_eb_lib.models.sizes import SHAPES, Shape
 from gec_eb_lib.settings import ModelSettings
-from gec_eb_lib.text.corpora import CorpusSpec, corpus_paths, stream_corpus
 
 SUBWORDS_PER_WORD = 1.25
 READ_WHOLE_BYTES = 100_000_000  # a larger corpus is judged by its first sentences

@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from gec_eb_lib.correcting.prose import Line, is_closing, is_opening, is_wide
+from rapidfuzz.distance import Levenshtein
+
+from gec_eb_lib.correcting.prose import Line, cut_line, is_closing, is_opening, is_wide
 from gec_eb_lib.text.examples import Edit, Example, tokens
 from gec_eb_lib.text.m2_format import format_m2
 
@@ -27,7 +29,7 @@ class Change:
 class Correction:
     source: str
     changes: tuple[Change, ...]
-    # The same by tokens, as M2 has it: one edit for each change.
+    # The same by tokens, as M2 has it.
     tokens: tuple[str, ...]
     edits: tuple[Edit, ...]
 
@@ -76,6 +78,29 @@ def place_edits(line: Line, edits: Sequence[Edit], is_tokenised: bool) -> Correc
     return Correction(line.text, tuple(changes), tuple(words), typed)
 
 
+def compare_lines(source: str, corrected: str, style: str) -> Correction:
+    """What has changed between a line and its corrected form."""
+    old, new = cut_line(source, style), cut_line(corrected, style)
+    blocks = Levenshtein.opcodes(old.words, new.words).as_matching_blocks()
+    kept = [(block.a + offset, block.b + offset) for block in blocks for offset in range(block.size)]
+    changes, edits = [], []
+    for (a, b), (next_a, next_b) in pairwise([(-1, -1), *kept, (len(old.spans), len(new.spans))]):
+        start, end = _between(old, a, next_a)
+        replacement = corrected[slice(*_between(new, b, next_b))]
+        if source[start:end] != replacement:
+            changes.append(_trimmed(source, start, end, replacement))
+        if (next_a, next_b) != (a + 1, b + 1):
+            edit = Edit(a + 1, next_a, (" ".join(new.words[b + 1 : next_b]),))
+            edits.append(replace(edit, kind=operation(edit)))
+    return Correction(source, tuple(changes), tuple(old.words), tuple(edits))
+
+
+def _between(line: Line, first: int, second: int) -> tuple[int, int]:
+    """The characters between two tokens, either of which may lie off the line's edge."""
+    start = line.spans[first][1] if first >= 0 else 0
+    return start, line.spans[second][0] if second < len(line.spans) else len(line.text)
+
+
 def operation(edit: Edit) -> str:
     """ERRANT's names: missing, unnecessary and replaced. Finer types would need English."""
     return ("M" if edit.start == edit.end else "R" if edit.corrections[0] else "U") + ":OTHER"
@@ -115,11 +140,16 @@ def _change(line: Line, edit: Edit, pieces: list[_Piece], is_tokenised: bool) ->
     new = gaps[0] + "".join(piece.text + gap for piece, gap in zip(pieces[1:-1], gaps[1:], strict=True))
     start = line.spans[edit.start - 1][1] if edit.start else line.spans[0][0]
     end = line.spans[edit.end][0] if edit.end < len(line.spans) else line.spans[-1][1]
-    while start < end and new[-1:].isspace() and line.text[end - 1] == new[-1]:
+    return _trimmed(line.text, start, end, new)
+
+
+def _trimmed(text: str, start: int, end: int, new: str) -> Change:
+    """Without the white space that stays at either end."""
+    while start < end and new[-1:].isspace() and text[end - 1] == new[-1]:
         end, new = end - 1, new[:-1]
-    while start < end and new[:1].isspace() and line.text[start] == new[0]:
+    while start < end and new[:1].isspace() and text[start] == new[0]:
         start, new = start + 1, new[1:]
-    return Change(start, end, line.text[start:end], new)
+    return Change(start, end, text[start:end], new)
 
 
 def _reused_gaps(written: list[str], is_spaced: list[bool]) -> list[str]:

@@ -1,25 +1,34 @@
 """Lines in, corrections out: cut into sentences, decode, guard, and put the edits back in place."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from gec_eb_lib.correcting import guarding
-from gec_eb_lib.correcting.correction import Correction, place_edits
+from gec_eb_lib.correcting.blocks import classified
+from gec_eb_lib.correcting.correction import Correction, compare_lines, place_edits
 from gec_eb_lib.correcting.locating import locate
-from gec_eb_lib.correcting.prose import Line, cut_line, looks_tokenised, sentence_spans, split_lines
+from gec_eb_lib.correcting.markup import STAND_IN
+from gec_eb_lib.correcting.passage import Passage
+from gec_eb_lib.correcting.prose import looks_tokenised, sentence_spans, split_lines
+from gec_eb_lib.correcting.wrapping import paragraphs
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.partners import VOTE
 from gec_eb_lib.scoring.thresholds import with_confident_edits
 from gec_eb_lib.scoring.voting import vote
 from gec_eb_lib.text.edits import word_edits
-from gec_eb_lib.text.examples import tokens
+from gec_eb_lib.text.examples import Edit, composed
 from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
 
 Names = str | Path | Sequence[str | Path]
+Span = tuple[int, int]  # of tokens
 LINES_NAMED = 8  # in a warning
+OPENING_LINES = 1000  # that tell whether the input is in tokens
+# The first lines come soon. Later chunks are larger, since batches of like lengths decode faster.
+FIRST_CHUNK, LARGEST_CHUNK = 500, 8_000  # tokens
 
 
 def correct(text: str, model: Names, **options: Any) -> str:
@@ -68,53 +77,77 @@ class Corrector:
 
     def correct(self, text: str) -> str:
         lines = split_lines(text)
-        corrections = self.corrections([line for line, _ in lines])
+        corrections = self.stream(line for line, _ in lines)
         return "".join(done.text + end for done, (_, end) in zip(corrections, lines, strict=True))
 
     def corrections(self, lines: Sequence[str]) -> list[Correction]:
         """One for each line, with its edits."""
-        if isinstance(lines, str):
-            lines = [line for line, _ in split_lines(lines)]
-        is_tokenised = looks_tokenised(lines) if self.tokenised is None else self.tokenised
-        cut = [cut_line(line, "none" if is_tokenised else self.style) for line in lines]
-        sources = [self._sentences(line) for line in cut]
-        outputs = self._outputs(sources)
-        return [
-            place_edits(line, word_edits(" ".join(row), " ".join(outputs[s] for s in row)), is_tokenised)
-            for line, row in zip(cut, sources, strict=True)
-        ]
+        return list(
+            self.stream([line for line, _ in split_lines(lines)] if isinstance(lines, str) else lines)
+        )
 
-    def _sentences(self, line: Line) -> list[str]:
-        words = list(map(straighten_quotes, line.words)) if self.style in ("spacy", "nltk") else line.words
-        spans = sentence_spans(line) if self.split else [(0, len(words))]
-        return [" ".join(words[start:end]) for start, end in spans]
+    def stream(self, lines: Iterable[str]) -> Iterator[Correction]:
+        """The same as they are made, a few hundred sentences at a time. The lines have no line ends."""
+        lines = iter(lines)
+        opening = list(islice(lines, OPENING_LINES))
+        is_tokenised = looks_tokenised(opening) if self.tokenised is None else self.tokenised
+        style = "none" if is_tokenised else self.style
+        read = classified(chain(opening, lines))
+        # Text in tokens is a test set or the like, which has a sentence on each line.
+        groups = paragraphs(read) if self.split and not is_tokenised else ([line] for line in read)
+        copied: dict[str, list[int]] = {}
+        for chunk in _chunks(Passage(group, style) for group in groups):
+            sentences = [self._sentences(passage) for passage in chunk]
+            outputs, reasons = self._outputs({source for own in sentences for source in own.values()})
+            for passage, own in zip(chunk, sentences, strict=True):
+                for reason in {reasons[source] for source in own.values() if source in reasons}:
+                    copied.setdefault(reason, []).append(passage.lines[0].number)
+                changes = place_edits(passage.line, _edits(passage, own, outputs), is_tokenised).changes
+                for line, corrected in zip(passage.lines, passage.rewritten(changes), strict=True):
+                    yield compare_lines(line.text, corrected, style)
+        for reason, numbers in copied.items():
+            _warn_of_copies(numbers, reason)
 
-    def _outputs(self, sources: Sequence[Sequence[str]]) -> dict[str, str]:
-        vocabularies = [model.vocabulary for model in self.models]
+    def _sentences(self, passage: Passage) -> dict[Span, str]:
+        words = list(map(composed, passage.line.words))
+        words = list(map(straighten_quotes, words)) if self.style in ("spacy", "nltk") else words
+        spans = sentence_spans(passage.line) if self.split else [(0, len(words))]
+        return {(start, end): " ".join(words[start:end]) for start, end in spans}
+
+    def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """By source: the output that can be used, or else the reason why there is none."""
         limit = min(model.max_length for model in self.models)
-        outputs = {sentence: sentence for row in sources for sentence in row}
         # Input that came in tokens may be cut in another style than the model's.
-        read = {source: tokenise(source, self.style) for source in outputs if any(map(str.isalpha, source))}
-        too_long = {s for s, text in read.items() if any(len(v.encode(text)) >= limit for v in vocabularies)}
-        wanted, broken = [source for source in read if source not in too_long], set()
+        read = {
+            s: tokenise(s, self.style)
+            for s in sorted(sources)
+            if any(map(str.isalpha, s.replace(STAND_IN, "")))
+        }
+        outputs, reasons = {}, {}
+        for source, text in read.items():
+            if any(len(model.vocabulary.encode(text)) >= limit for model in self.models):
+                reasons[source] = f"has {limit} subwords or more, which the model cannot read"
+        wanted = [source for source in read if source not in reasons]
         for source, output in zip(wanted, self._decoded([read[s] for s in wanted]), strict=True):
-            output = guarding.without_model_symbols(output, read[source])
+            output = guarding.without_model_symbols(composed(output), read[source])
             output = retokenise(output, source, self.style)
             output = guarding.with_verbatim_kept(source, output, self._can_spell)
             if guarding.is_whole(source, output):
-                outputs[source] = " ".join(tokens(output))
+                outputs[source] = output
             else:
-                broken.add(source)
-        _warn_of_copies(sources, too_long, f"has {limit} subwords or more, which the model cannot read")
-        _warn_of_copies(sources, broken, "came out of the model cut short or far too long")
-        return outputs
+                reasons[source] = "came out of the model cut short or far too long"
+        return outputs, reasons
 
     def _can_spell(self, word: str) -> bool:
+        if self.style == "char" and word.isascii() and word.isalpha():
+            return False  # a letter of a Latin word, which an edit would set apart
         return all(model.vocabulary.can_spell(word) for model in self.models)
 
     def _decoded(self, sources: Sequence[str]) -> list[str]:
         from gec_eb_lib.models.decoding import decode, decode_with_rivals
 
+        if not sources:
+            return []
         if not (self.threshold or self.votes):
             return [row[0][0] for row in decode(self.models, sources, self.beam, True, "correcting")]
         groups = [[model] for model in self.models] if self.votes else [self.models]
@@ -127,9 +160,28 @@ class Corrector:
         return outputs
 
 
-def _warn_of_copies(sources: Sequence[Sequence[str]], copied: set[str], reason: str) -> None:
-    numbers = [str(number) for number, row in enumerate(sources, 1) if copied.intersection(row)]
-    if numbers:
-        more = f" and {len(numbers) - LINES_NAMED:,} more" if len(numbers) > LINES_NAMED else ""
-        where = f"{'lines' if numbers[1:] else 'line'} {', '.join(numbers[:LINES_NAMED])}{more}"
-        warnings.warn(f"{where}: a sentence was copied, not corrected: it {reason}", GecWarning, stacklevel=4)
+def _chunks(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
+    chunk: list[Passage] = []
+    n_tokens, size = 0, FIRST_CHUNK
+    for passage in passages:
+        chunk.append(passage)
+        n_tokens += len(passage.line.spans) + 1
+        if n_tokens >= size:
+            yield chunk
+            chunk, n_tokens, size = [], 0, min(2 * size, LARGEST_CHUNK)
+    yield chunk
+
+
+def _edits(passage: Passage, sentences: dict[Span, str], outputs: dict[str, str]) -> list[Edit]:
+    edits = []
+    for (start, end), source in sentences.items():
+        made = word_edits(source, outputs.get(source, source))
+        placed = [Edit(start + edit.start, start + edit.end, edit.corrections) for edit in made]
+        edits += guarding.harmless(placed, passage, (start, end))
+    return guarding.merged(edits)
+
+
+def _warn_of_copies(numbers: Sequence[int], reason: str) -> None:
+    more = f" and {len(numbers) - LINES_NAMED:,} more" if len(numbers) > LINES_NAMED else ""
+    where = f"{'lines' if numbers[1:] else 'line'} {', '.join(map(str, numbers[:LINES_NAMED]))}{more}"
+    warnings.warn(f"{where}: a sentence was copied, not corrected: it {reason}", GecWarning, stacklevel=3)

@@ -2,7 +2,12 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
 
 from gec_eb_lib.correcting.locating import CARD, FORMAT, Located, locate
 from gec_eb_lib.errors import GecError
@@ -29,20 +34,41 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
         written = Path(scratch, "model")
         opened.save(written)
         if (written / "config.json").is_file():
-            _ready_for_transformers(written / "generation_config.json", opened.max_length)
+            _ready_for_transformers(written, opened.max_length)
         else:
             _ready_for_fairseq(written / "checkpoint.pt")
-        write_json(written / CARD, FORMAT, {"tokenisation": found.tokenisation}, indent=1)
+        write_json(
+            written / CARD, FORMAT, {"tokenisation": found.tokenisation, "language": found.language}, indent=1
+        )
         folder.mkdir(exist_ok=True)
         for path in written.iterdir():
             path.rename(folder / path.name)
     return found
 
 
-def _ready_for_transformers(path: Path, max_length: int) -> None:
-    """Left to its defaults, `generate` is greedy and stops after 20 tokens."""
-    search = {"num_beams": BEAM, "early_stopping": True, "max_length": max_length}
-    write_text(path, json.dumps(json.loads(path.read_bytes()) | search, indent=2) + "\n")
+def _ready_for_transformers(folder: Path, max_length: int) -> None:
+    """So that versions 4 and 5 both load it, and write the same."""
+    with _edited(folder / "generation_config.json") as search:
+        # Left to its defaults, `generate` is greedy and stops after 20 tokens.
+        search.update(num_beams=BEAM, early_stopping=True, max_length=max_length)
+    with _edited(folder / "config.json") as config, safe_open(folder / "model.safetensors", "np") as weights:
+        # Version 5 says that the output table is tied even where it has saved one of its own, as Flan-T5 has.
+        # Version 4 believes it, and writes garbage.
+        config["tie_word_embeddings"] = "lm_head.weight" not in weights.keys()  # noqa: SIM118
+    with _edited(folder / "tokenizer_config.json") as tokenizer:
+        if isinstance(tokenizer.get("extra_special_tokens"), list):
+            tokenizer["additional_special_tokens"] = tokenizer.pop("extra_special_tokens")
+        if tokenizer.get("tokenizer_class") == "TokenizersBackend":
+            tokenizer["tokenizer_class"] = "PreTrainedTokenizerFast"
+        tokenizer.setdefault("model_input_names", ["input_ids", "attention_mask"])
+        tokenizer["clean_up_tokenization_spaces"] = False
+
+
+@contextmanager
+def _edited(path: Path) -> Iterator[dict[str, Any]]:
+    content = json.loads(path.read_bytes())
+    yield content
+    write_text(path, json.dumps(content, indent=2) + "\n")
 
 
 def _ready_for_fairseq(path: Path) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import read_json
 from gec_eb_lib.parameters import parse_seeds
 from gec_eb_lib.partners import VOTE
 from gec_eb_lib.profiles import BASE
 from gec_eb_lib.results import INDEX, Results
-from gec_eb_lib.text.corpora import catalogue
+from gec_eb_lib.text.encoding import ENGLISH
 
 FORMAT = 1
 CARD = "gec-eb.json"  # in an exported folder: what the weights do not say
@@ -27,6 +28,7 @@ class Located:
     name: str  # a model's folder, or a hub name
     description: str
     tokenisation: str  # of the text that it was trained on
+    language: str = ENGLISH
 
 
 def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") -> list[Located]:
@@ -45,7 +47,7 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
         elif (path / "manifest.json").is_file() and _writes_tags(read_json(path / "manifest.json", FORMAT)):
             raise GecError(f"{path} is a model that writes diff tags; {USE_TAGGED}")
         elif path.exists():
-            found.append(Located(str(path), str(path), _tokenisation_of(path)))
+            found.append(Located(str(path), str(path), *_text_of(path)))
         elif path.is_absolute() or str(name).startswith(".") or (path.parent.name and path.parent.is_dir()):
             raise GecError(f"{path}: no such folder")
         else:
@@ -90,7 +92,7 @@ def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
             )
             warnings.warn(message, GecWarning, stacklevel=3)
         called = method if method in voters else f"{method}, seed {seed},"
-        found.append(Located(str(folder), f"{called} from {run}, which holds {listing}", _style_in(results)))
+        found.append(Located(str(folder), f"{called} from {run}, which holds {listing}", *_text_in(results)))
     return found
 
 
@@ -129,18 +131,19 @@ def _writes_tags(manifest: dict) -> bool:
     return isinstance(data, dict) and "targets" in data
 
 
-def _tokenisation_of(path: Path) -> str:
+def _text_of(path: Path) -> tuple[str, str]:
+    """The tokenisation and the language of what a model was trained on."""
     if (path / CARD).is_file():
-        return read_json(path / CARD, FORMAT).get("tokenisation", DEFAULT_STYLE)
+        card = read_json(path / CARD, FORMAT)
+        return card.get("tokenisation", DEFAULT_STYLE), card.get("language", ENGLISH)
     run = path.resolve().parent.parent
-    return _style_in(Results.load(run)) if (run / "results" / INDEX).is_file() else DEFAULT_STYLE
+    return _text_in(Results.load(run) if (run / "results" / INDEX).is_file() else Results(""))
 
 
-def _style_in(results: Results) -> str:
-    """That of the run's first fine-tuning corpus."""
+def _text_in(results: Results) -> tuple[str, str]:
+    """By the run's first fine-tuning corpus."""
     settings = results.record.get("settings", {})
     styles = {name: spec.tokenisation for name, spec in catalogue().items()}
     styles |= {spec["name"]: spec["tokenisation"] for spec in settings.get("corpora", ())}
-    return next(
-        (styles[c] for c in settings.get("finetune", {}).get("corpora", ()) if c in styles), DEFAULT_STYLE
-    )
+    used = (styles[name] for name in settings.get("finetune", {}).get("corpora", ()) if name in styles)
+    return next(used, DEFAULT_STYLE), settings.get("language", ENGLISH)

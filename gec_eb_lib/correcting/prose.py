@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from gec_eb_lib.text.encoding import BOM
 from gec_eb_lib.text.tokenisation import is_clitic, token_spans
 
-BOM = "\ufeff"
 # After so many tokens, a full stop ends a sentence even before a small letter.
 LONG_SENTENCE = 30
 # Parts of Unicode's names, which cover the marks of every script.
@@ -20,7 +21,7 @@ class Line:
     text: str
     spans: Sequence[tuple[int, int]]  # of its tokens
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         return [self.text[start:end] for start, end in self.spans]
 
@@ -68,6 +69,12 @@ def sentence_spans(line: Line) -> list[tuple[int, int]]:
         is_quoting ^= word == '"'
         has_ended = (has_ended and trails) or (_ends(word) and not _abbreviates(before, word, gap))
     return list(zip(starts, [*starts[1:], len(words)], strict=True)) if words else []
+
+
+def ends_sentence(text: str) -> bool:
+    """Whether its last mark is a full stop or the like, inside any quotes, brackets and markup."""
+    last = text.rstrip(" \"'”’»)]}*_")[-1:]
+    return last == "…" or _ends(last)
 
 
 def is_closing(word: str) -> bool:

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from gec_eb_lib.corpora.loading import stream_corpus
 from gec_eb_lib.difftag import measuring
 from gec_eb_lib.difftag.filters import KEPT, filtered, rules_for
 from gec_eb_lib.difftag.lstm.workspace import LstmWorkspace
@@ -33,7 +34,6 @@ from gec_eb_lib.profiles import Profile, load_profile
 from gec_eb_lib.results import DiffTagRun, Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.scores import short_digest
-from gec_eb_lib.text.corpora import stream_corpus
 from gec_eb_lib.text.examples import Example
 
 WORKSPACES: dict[str, type[Plain]] = {PLAIN: Plain, TAGS: Tagged, SMT: SmtWorkspace}
@@ -115,7 +115,10 @@ class DiffTagExperiment:
         """
         profile = self.profile
         new = Results(
-            profile.name, profile.notice, record.profile_record(self._common), fingerprints=self._keys()
+            profile.name,
+            self._common.notice(),
+            record.profile_record(self._common),
+            fingerprints=self._keys(),
         )
         new.labels.update({system.name: system.label for system in profile.systems if system.label})
         for test, system, seed in product(profile.tests, self.systems, self.seeds):

@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gec_eb_lib.corpora.catalogue import share_sentences
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.parameters import unknown
 from gec_eb_lib.profiles import ADD_FAIRSEQ, Profile, require_stages
 from gec_eb_lib.settings import Lstm, Stage
-from gec_eb_lib.text.corpora import share_sentences
 
 UNITS = ("word", "charcnn", "char")
 LSTMS = tuple(unit + extras for unit in UNITS for extras in ("", "+bi", "+dom", "+bi+dom"))

@@ -27,7 +27,7 @@ def collect(space: Workspace, systems: Sequence[str], seeds: Sequence[int]) -> R
     profile = space.profile
     results = Results(
         profile.name,
-        profile.notice,
+        space.notice(),
         record.profile_record(space),
         test_sets={test: _test_set(space, test) for test in (*profile.tests, *profile.extra_tests)},
         density=analyses.densities(space) if candidates(space).exists() else {},

@@ -1,5 +1,6 @@
 """From trained models to their outputs, and from those to per-sentence statistics."""
 
+import io
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +11,8 @@ from gec_eb_lib.experiment.base_model import base_model, open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.files import replacing
 from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode_with_rivals
+from gec_eb_lib.ownership import write_files
 from gec_eb_lib.runs import is_vote
 from gec_eb_lib.scoring import thresholds
 from gec_eb_lib.scoring.scorer import scorer_versions
@@ -121,5 +122,8 @@ def sweep(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact
 
 def write_submission(path: Path, corrected: Sequence[str]) -> None:
     """As BEA-2019 takes it: a zip of one text file, in no folder, with a tokenised sentence on each line."""
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(f"{path.stem}.txt", "".join(" ".join(text.split()) + "\n" for text in corrected))
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        lines = "".join(" ".join(text.split()) + "\n" for text in corrected)
+        archive.writestr(zipfile.ZipInfo(f"{path.stem}.txt"), lines, zipfile.ZIP_DEFLATED)
+    write_files({path: content.getvalue()})

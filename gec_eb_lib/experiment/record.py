@@ -40,7 +40,8 @@ def training_record(space: Workspace, trained: Artifact) -> Artifact:
 
 
 def profile_record(space: Workspace) -> dict[str, Any]:
-    return _as_stored({"settings": asdict(space.profile), "data": _data(space), **machine_record(space)})
+    data = {"data": _data(space), "overlap": space.overlap()}
+    return _as_stored({"settings": asdict(space.profile), **data, **machine_record(space)})
 
 
 def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:

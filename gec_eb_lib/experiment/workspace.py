@@ -1,7 +1,9 @@
 """What every stage starts from: the profile, the run folder, the hardware and the corpora."""
 
 import copy
+import json
 import random
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,17 +11,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gec_eb_lib import processes
-from gec_eb_lib.data_summary import warn_about_training_data
-from gec_eb_lib.experiment.cache import Artifact
+from gec_eb_lib.corpora.loading import corpus_digest, load_corpus, stream_corpus
+from gec_eb_lib.data_summary import count_overlap, overlap_sentence, warn_unless_english
+from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.experiment.cache import FORMAT, Artifact
+from gec_eb_lib.files import read_json, write_json
 from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.models.backends import open_any
 from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.partners import partner_profiles
-from gec_eb_lib.profiles import ENGLISH, Profile, check_profile
+from gec_eb_lib.profiles import Profile, check_profile
+from gec_eb_lib.scoring.scores import short_digest
 from gec_eb_lib.settings import Stage
-from gec_eb_lib.text.corpora import corpus_digest, load_corpus, stream_corpus
 from gec_eb_lib.text.corruption import copying_pairs, synthetic_pairs
+from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.imitation import imitated_pairs, learn_habits
 
@@ -41,8 +47,26 @@ class Workspace:
         if name not in self._corpora:
             self._corpora[name] = load_corpus(self.profile.spec(name))
             if name in self.profile.training_corpora:
-                warn_about_training_data(self.profile, name, self._corpora[name], self.corpus)
+                warn_unless_english(self.profile, name, self._corpora[name])
+                for row in self.overlap():
+                    warnings.warn(overlap_sentence(row), GecWarning, stacklevel=2)
         return self._corpora[name]
+
+    def overlap(self) -> list[dict[str, Any]]:
+        """The rows of `count_overlap`. They are kept, since counting reads all the training data."""
+        profile = self.profile
+        if all(profile.spec(name).origin for name in profile.used_corpora):
+            return []
+        roles = [profile.training_corpora, profile.dev, profile.devs]
+        corpora = [[name, profile.spec(name).label, self.digest(name)] for name in profile.used_corpora]
+        path = self.out / "cache" / f"overlap-{short_digest(json.dumps([roles, corpora]))}.json"
+        if not path.is_file():
+            write_json(path, FORMAT, {"rows": count_overlap(profile)})
+        return read_json(path, FORMAT)["rows"]
+
+    def notice(self) -> str:
+        """What every table and figure repeats."""
+        return " ".join([self.profile.notice, *map(overlap_sentence, self.overlap())]).strip()
 
     def share_corpora(self, other: "Workspace") -> None:
         """So that no file is read twice. Both have the same profile."""

@@ -55,7 +55,7 @@ def _typed_edits(pairs: list[tuple[str, str]], use_errant: bool) -> dict[tuple[s
     if not use_errant:
         return {pair: [replace(edit, kind=operation(edit)) for edit in word_edits(*pair)] for pair in pairs}
     keys = {pair: (tuple(tokens(pair[0])), tuple(tokens(pair[1]))) for pair in pairs}
-    found = extract_edits(keys.values())
+    found = extract_edits([pair] for pair in keys.values())
     return {pair: found[key] for pair, key in keys.items()}
 
 

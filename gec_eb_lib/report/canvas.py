@@ -11,7 +11,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from gec_eb_lib.files import replacing
+from gec_eb_lib.ownership import write_files
 from gec_eb_lib.report.selection import SYSTEM_LABELS
 
 # The width of an ACL column, in inches.
@@ -116,14 +116,18 @@ def add_legend(figure: Figure, lines: dict[str, Artist]) -> None:
         legend.remove()
 
 
-def save_figure(figure: Figure, folder: Path | str, name: str) -> list[Path]:
-    """As PDF, PNG and SVG."""
-    paths = []
+def save_figure(figure: Figure, folder: Path | str, name: str, force: bool = False) -> list[Path]:
+    """As PDF, PNG and SVG. `force` replaces files that this package did not write."""
+    return write_files(figure_files(figure, folder, name), force)
+
+
+def figure_files(figure: Figure, folder: Path | str, name: str) -> dict[Path, bytes]:
+    files = {}
     for suffix, metadata in NO_DATES.items():
-        paths.append(Path(folder, f"{name}.{suffix}"))
-        with _styled(), replacing(paths[-1]) as scratch:
-            figure.savefig(scratch, format=suffix, dpi=300, metadata=metadata)
-    return paths
+        with _styled(), io.BytesIO() as picture:
+            figure.savefig(picture, format=suffix, dpi=300, metadata=metadata)
+            files[Path(folder, f"{name}.{suffix}")] = picture.getvalue()
+    return files
 
 
 def _styled() -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gec_eb_lib.files import write_text
+from gec_eb_lib.ownership import write_files
 from gec_eb_lib.report import typeset
 from gec_eb_lib.report.selection import provenance
 from gec_eb_lib.results import Results
@@ -27,18 +27,18 @@ class Table:
     def _repr_html_(self) -> str:
         return typeset.as_html(self.page)
 
-    def save(self, folder: Path | str) -> list[Path]:
-        """As CSV, Markdown and LaTeX (which needs the booktabs package)."""
+    def save(self, folder: Path | str, force: bool = False) -> list[Path]:
+        """As CSV, Markdown and LaTeX (which needs the booktabs package). `force` replaces others' files."""
+        return write_files(self.files(folder), force)
+
+    def files(self, folder: Path | str) -> dict[Path, bytes]:
         texts = {name: column.map(_inert) for name, column in self.frame.items() if column.dtype.kind == "O"}
         contents = {
             "csv": self.frame.assign(**texts).to_csv(index=False, float_format="%.6g", lineterminator="\n"),
             "md": typeset.as_markdown(self.page),
             "tex": typeset.as_latex(self.page, self.name),
         }
-        paths = [Path(folder, f"{self.name}.{suffix}") for suffix in contents]
-        for path, content in zip(paths, contents.values(), strict=True):
-            write_text(path, content)
-        return paths
+        return {Path(folder, f"{self.name}.{suffix}"): text.encode() for suffix, text in contents.items()}
 
 
 def make_table(

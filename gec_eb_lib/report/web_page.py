@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterable, Mapping
 from html import escape
-from pathlib import Path
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #111; background: #fff;
@@ -23,9 +22,9 @@ img { width: 30em; max-width: 100%; margin-top: 1em }
 """
 
 
-def figure_section(title: str, svg: Path) -> str:
+def figure_section(title: str, svg: bytes) -> str:
     # As an image, since inline SVGs would share their ids.
-    data = base64.b64encode(svg.read_bytes()).decode()
+    data = base64.b64encode(svg).decode()
     return f'<h4>{escape(title)}</h4><img alt="{escape(title)}" src="data:image/svg+xml;base64,{data}">'
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.files import write_text
+from gec_eb_lib.ownership import write_files
 from gec_eb_lib.progress import progress
 from gec_eb_lib.report.analyses import table5, table7
 from gec_eb_lib.report.buckets import figure3
-from gec_eb_lib.report.canvas import save_figure
+from gec_eb_lib.report.canvas import figure_files
 from gec_eb_lib.report.claim_list import claims
 from gec_eb_lib.report.control.figures import exposure_by_distance, precision_recall
 from gec_eb_lib.report.control.table import controls
@@ -60,29 +60,38 @@ def write_report(
     results: Results | Mapping[str, Results],
     folder: Path | str,
     beside: Results | Sequence[Results] | None = None,
+    force: bool = False,
 ) -> list[Path]:
     """Returns the files written, and warns of each part that the results do not allow.
 
     Several results, by name, are set side by side, and each gets a folder for its own parts. Results
     `beside` them, such as the other paper's, add the parts that those before lack, in the same folder.
+    `force` replaces files that this package did not write, or that have been changed since.
     """
     folder, others = Path(folder), [beside] if isinstance(beside, Results) else list(beside or ())
-    paths: list[Path] = []
+    files: dict[Path, bytes] = {}
     if isinstance(results, Results):
-        origins, runs = [provenance(results)], {"": _write_parts([results, *others], folder, paths)}
+        origins, runs = [provenance(results)], {"": _write_parts([results, *others], folder, files)}
     else:
         origins = [f"{name}: {provenance(run)}" for name, run in results.items()]
         runs = {"": {}}
         if any(run.scores or not run.difftag_runs for run in results.values()):
             table = side_by_side(results)
-            paths += table.save(folder)
+            files |= table.files(folder)
             runs[""]["Side by side"] = as_html(table.page)
         for number, (name, run) in enumerate(results.items(), 1):
             own = re.sub(r"\W+", "-", f"{number} {name}")[:60]
-            runs[name] = _write_parts([run], folder / own, paths, f" of {name}")
-        runs[""] |= _write_parts(others, folder, paths) if others else {}
-    write_text(folder / PAGE, web_page([*origins, *map(provenance, others)], runs))
-    return [*paths, folder / PAGE]
+            runs[name] = _write_parts([run], folder / own, files, f" of {name}")
+        runs[""] |= _write_parts(others, folder, files) if others else {}
+    files[folder / PAGE] = web_page([*origins, *map(provenance, others)], runs).encode()
+    return write_files(files, force)
+
+
+def report_files(folder: Path) -> list[Path]:
+    """Those in `folder` that a run's notebooks could replace."""
+    stems = {*PARTS, *DIFFTAG_PARTS, "best_recipe"}
+    suffixes = (".csv", ".md", ".tex", ".pdf", ".png", ".svg")
+    return sorted(path for path in folder.glob("*") if path.stem in stems and path.suffix in suffixes)
 
 
 def _parts_for(results: Results) -> Parts:
@@ -103,9 +112,9 @@ def _first_drawn(name: str, sources: Sequence[Results]) -> Table | Figure:
 
 
 def _write_parts(
-    sources: Sequence[Results], folder: Path, paths: list[Path], whose: str = ""
+    sources: Sequence[Results], folder: Path, files: dict[Path, bytes], whose: str = ""
 ) -> dict[str, str]:
-    """Adds the files to `paths`, and returns the page's sections by title."""
+    """Adds the files to `files`, and returns the page's sections by title."""
     sections = {}
     names = dict.fromkeys(name for results in sources for name in _parts_for(results))
     for name in progress(names, label=f"Tables and figures{whose}"):
@@ -118,10 +127,10 @@ def _write_parts(
             sections[title] = skipped_section(title, str(reason))
             continue
         if isinstance(part, Table):
-            paths += part.save(folder)
+            files |= part.files(folder)
             sections[title] = as_html(part.page)
         else:
             stem = name.removesuffix("_curve")  # a table's curve goes by the table's name
-            paths += save_figure(part, folder, stem)
-            sections[title] = figure_section(title, folder / f"{stem}.svg")
+            files |= figure_files(part, folder, stem)
+            sections[title] = figure_section(title, files[folder / f"{stem}.svg"])
     return sections

@@ -10,14 +10,16 @@ from importlib.metadata import version
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from gec_eb_lib.errors import GecWarning
+from gec_eb_lib.errors import GecWarning, naming
 from gec_eb_lib.files import user_cache
 from gec_eb_lib.progress import progress
+from gec_eb_lib.scoring.time_limit import check_time, time_limit
 from gec_eb_lib.text.alignment import SPACY_MODEL, load_annotator, require_spacy_model, shared_ends
 from gec_eb_lib.text.examples import Edit
 
 CACHE_FILE = "errant-edits-v1.sqlite"
 PAIRS_A_BATCH = 128
+LONG = 50  # tokens; shorter changes are aligned at once
 
 # The tokens of a source and of its correction.
 Pair = tuple[tuple[str, ...], tuple[str, ...]]
@@ -42,7 +44,19 @@ class _Span(list[_Token]):
 
     def __getitem__(self, at: Any) -> Any:
         found = super().__getitem__(at)
-        return _Span(found) if isinstance(at, slice) else found
+        if not isinstance(at, slice):
+            return found
+        if len(self) > LONG:  # merging is cubic, and takes slices at every step
+            check_time()
+        return _Span(found)
+
+
+class _Watched(list[_Token]):
+    """One side of a long alignment, which reads a token for each cell of its table."""
+
+    def __getitem__(self, at: Any) -> Any:
+        check_time()
+        return super().__getitem__(at)
 
 
 def versions() -> str:
@@ -51,9 +65,10 @@ def versions() -> str:
     return " ".join(f"{name}={version(name)}" for name in ("errant", "spacy", SPACY_MODEL))
 
 
-def extract_edits(pairs: Iterable[Pair]) -> dict[Pair, tuple[Edit, ...]]:
-    """What `errant_parallel` finds. spaCy is loaded only if some pair is both changed and new."""
-    edits: dict[Pair, tuple[Edit, ...]] = dict.fromkeys(pairs, ())
+def extract_edits(sentences: Iterable[Iterable[Pair]]) -> dict[Pair, tuple[Edit, ...]]:
+    """What `errant_parallel` finds for each sentence's pairs. Only a changed and new pair loads spaCy."""
+    numbers = {pair: number for number, pairs in enumerate(sentences, 1) for pair in pairs}
+    edits: dict[Pair, tuple[Edit, ...]] = dict.fromkeys(numbers, ())
     made_by = versions()
     keys = {
         pair: hashlib.sha256(json.dumps([made_by, pair]).encode()).digest()
@@ -62,7 +77,7 @@ def extract_edits(pairs: Iterable[Pair]) -> dict[Pair, tuple[Edit, ...]]:
     }
     stored = _recall(keys.values())
     new = [pair for pair, key in keys.items() if key not in stored]
-    annotated = progress(_annotate(new), total=len(new), label="ERRANT", unit="sentence")
+    annotated = progress(_annotate(new, numbers), total=len(new), label="ERRANT", unit="sentence")
     found = {keys[pair]: json.dumps(rows) for pair, rows in annotated}
     _remember(found)
     stored |= found
@@ -73,16 +88,17 @@ def extract_edits(pairs: Iterable[Pair]) -> dict[Pair, tuple[Edit, ...]]:
     return edits
 
 
-def _annotate(pairs: list[Pair]) -> Iterator[tuple[Pair, list[tuple[int, int, str, str]]]]:
+def _annotate(
+    pairs: list[Pair], numbers: dict[Pair, int]
+) -> Iterator[tuple[Pair, list[tuple[int, int, str, str]]]]:
     for first in range(0, len(pairs), PAIRS_A_BATCH):
         annotator, batch = load_annotator(), pairs[first : first + PAIRS_A_BATCH]
         parsed = _parse(annotator.nlp, list(dict.fromkeys(words for pair in batch for words in pair)))
         for pair in batch:
             source, corrected = parsed[pair[0]], parsed[pair[1]]
-            edits = (
-                annotator.import_edit(source, corrected, span, min=False)
-                for span in _edit_spans(annotator, source, corrected)
-            )
+            with naming(f"sentence {numbers[pair]}"), time_limit():
+                spans = list(_edit_spans(annotator, source, corrected))
+            edits = (annotator.import_edit(source, corrected, span, min=False) for span in spans)
             yield pair, [(edit.o_start, edit.o_end, edit.c_str, edit.type) for edit in edits]
 
 
@@ -114,11 +130,12 @@ def _edit_spans(annotator: Any, source: Any, corrected: Any) -> Iterator[list[in
     while head and before[head - 1].lower() in map(str.lower, before[head:] + after[head:]):
         head -= 1
     read = attrgetter(*_Token._fields)
-    sides = (
+    ours, theirs = (
         [_Token(*read(token)) for token in middle]
         for middle in (source[head : len(before)], corrected[head : len(after)])
     )
-    alignment = annotator.align(*sides)  # plain lists are faster to index, and only merging takes slices
+    # Plain lists are faster to index, and only merging takes slices.
+    alignment = annotator.align(_Watched(ours) if len(ours) * len(theirs) > LONG**2 else ours, theirs)
     alignment.orig, alignment.cor = _Span(alignment.orig), _Span(alignment.cor)
     for edit in annotator.merge(alignment):
         yield [head + at for at in (edit.o_start, edit.o_end, edit.c_start, edit.c_end)]

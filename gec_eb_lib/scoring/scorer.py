@@ -3,15 +3,18 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, naming
 from gec_eb_lib.progress import progress
 from gec_eb_lib.scoring import errant_counts, errant_edits, gleu, m2
-from gec_eb_lib.scoring.checks import check_sizes, warn_if_suspect
+from gec_eb_lib.scoring.checks import check_outputs
 from gec_eb_lib.scoring.counts import Row
 from gec_eb_lib.scoring.errant_edits import Pair
+from gec_eb_lib.scoring.gold import prepared_gold
 from gec_eb_lib.scoring.scores import METRICS, Score, Signature, TypedRows, short_digest
+from gec_eb_lib.scoring.suspects import warn_if_suspect
+from gec_eb_lib.scoring.time_limit import time_limit
 from gec_eb_lib.text.edits import word_edits
-from gec_eb_lib.text.examples import Edit, Example, tokens
+from gec_eb_lib.text.examples import Edit, Example, composed, tokens
 from gec_eb_lib.text.tokenisation import retokenise
 
 MAX_BETA = 1000
@@ -41,14 +44,18 @@ def score(
     sentences; by default the first where the gold has edits. The last two options are M2's.
     """
     _check_options(metric, beta, reference_mode, max_unchanged_words, ignore_whitespace_casing)
-    check_sizes(outputs, gold)
+    check_outputs(outputs, len(gold))
+    gold = prepared_gold(gold, tokenisation)
     versions = scorer_versions(metric)
     has_edits = all(example.edits is not None for example in gold)
     if reference_mode == "annotated" and not has_edits:
         raise GecError("this gold has sentences but no annotated edits; use the reference mode `extracted`")
     annotated = has_edits and reference_mode != "extracted"
-    outputs = [retokenise(text, each.source, tokenisation) for text, each in zip(outputs, gold, strict=True)]
-    warn_if_suspect(outputs, gold)
+    outputs = [
+        retokenise(composed(text), each.source, tokenisation)
+        for text, each in zip(outputs, gold, strict=True)
+    ]
+    warn_if_suspect([example.source for example in gold], outputs)
 
     typed, options = None, ""
     if metric == "gleu":
@@ -80,7 +87,7 @@ def scorer_versions(metric: str) -> str:
 
 
 def _errant_rows(pairs: list[Pair], edits: GoldEdits) -> tuple[tuple[TypedRows, ...], ...]:
-    proposed = errant_edits.extract_edits(pairs)
+    proposed = errant_edits.extract_edits([pair] for pair in pairs)
     return tuple(
         tuple(errant_counts.typed_rows(proposed[pair], own) for own in annotators)
         for pair, annotators in zip(pairs, edits, strict=True)
@@ -91,10 +98,9 @@ def _m2_rows(
     pairs: list[Pair], edits: GoldEdits, max_unchanged: int, ignore: bool
 ) -> Iterator[tuple[Row, ...]]:
     for index, (source, output) in enumerate(progress(pairs, label="M2", unit="sentence")):
-        try:
-            yield m2.sentence_rows(list(source), list(output), edits[index], max_unchanged, ignore)
-        except GecError as error:
-            raise GecError(f"sentence {index + 1}: {error}") from error
+        with naming(f"sentence {index + 1}"), time_limit():
+            rows = m2.sentence_rows(list(source), list(output), edits[index], max_unchanged, ignore)
+        yield rows
 
 
 def _check_options(metric: str, beta: float, mode: str | None, max_unchanged: int, ignore: bool) -> None:
@@ -129,7 +135,7 @@ def _gold_edits(metric: str, gold: Sequence[Example], annotated: bool) -> tuple[
     pairs = [[_pair(example, reference) for reference in example.references] for example in gold]
     if metric == "m2":
         return "aligned", [[tuple(word_edits(*map(" ".join, pair))) for pair in own] for own in pairs]
-    edits = errant_edits.extract_edits(pair for own in pairs for pair in own)
+    edits = errant_edits.extract_edits(pairs)
     return "extracted", [[edits[pair] for pair in own] for own in pairs]
 
 

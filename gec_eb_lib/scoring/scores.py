@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -102,8 +103,10 @@ class Score:
             None if self.typed is None else tuple(self.typed[index] for index in kept),
         )
 
-    def save(self, path: str | Path) -> None:
-        """Counts and the names of error types; never a word of the corpus."""
+    def save(self, path: str | Path, force: bool = False) -> None:
+        """Counts and the names of error types; never a word of the corpus. It replaces only another score."""
+        if not force:
+            require_replaceable(Path(path))
         write_json(Path(path), FORMAT, asdict(self))
 
     @classmethod
@@ -120,3 +123,15 @@ class Score:
         if signature.metric not in METRICS or any(set(map(len, rows)) != {width} for rows in statistics):
             raise GecError(f"{path}: its statistics are not those of {signature.metric}")
         return cls(signature, statistics, typed)
+
+
+def require_replaceable(path: Path) -> None:
+    if not path.exists():
+        return
+    with suppress(GecError):
+        if read_json(path, FORMAT).keys() == vars(Score.load(path)).keys():
+            return
+    raise GecError(
+        f"{path} would be replaced, but it is not a saved score. "
+        "Choose another name, or replace it with --force (in Python, `force=True`)"
+    )

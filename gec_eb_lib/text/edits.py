@@ -24,12 +24,16 @@ def apply_edits(source: str, edits: Iterable[Edit]) -> str:
     words = tokens(source)
     corrected: list[str] = []
     position = 0
-    corrective = (edit for edit in edits if not _only_marks(edit))
+    corrective = (edit for edit in edits if fits(edit, len(words)) and not _only_marks(edit))
     for edit in sorted(corrective, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
         if edit.start >= position:
             corrected += words[position : edit.start] + tokens(edit.corrections[0])
             position = edit.end
     return " ".join(corrected + words[position:])
+
+
+def fits(edit: Edit, n_tokens: int) -> bool:
+    return edit.start <= edit.end <= n_tokens
 
 
 def _only_marks(edit: Edit) -> bool:

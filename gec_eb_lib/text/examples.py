@@ -1,7 +1,8 @@
 """What every reader returns. A sentence is a string of tokens joined by single spaces."""
 
+import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Example:
     document: str | None = None
     # Its writer's level or its subject, likewise.
     domain: str = ""
+    # The file and line that it was read from, for messages.
+    where: str = field(default="", compare=False, repr=False)
 
     @property
     def target(self) -> str:
@@ -34,3 +37,8 @@ class Example:
 def tokens(sentence: str) -> list[str]:
     """Splits at plain spaces alone: str.split() would also split at no-break spaces and shift offsets."""
     return [token for token in sentence.split(" ") if token]
+
+
+def composed(text: str) -> str:
+    """`é` may be saved as one character or as two, and is the same letter."""
+    return unicodedata.normalize("NFC", text)

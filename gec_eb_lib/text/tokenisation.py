@@ -9,8 +9,11 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.text.examples import composed
 
-STYLES = ("spacy", "nltk", "plain", "none")
+STYLES = ("spacy", "nltk", "plain", "char", "none")
+# Chinese and Japanese letters, whose words no spaces set apart.
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
 
 _ADDRESS = r"(?:https?://|www\.)\S*[\w/]|\w[\w.+-]{0,63}@\w[\w-]*(?:\.[\w-]+)+"
 _MARKS = r"(?<!\S)[:;]-?[()D](?!\S)|\.{2,}|-{2,}|``|''|\S"
@@ -38,8 +41,8 @@ class _Atom(NamedTuple):
 
 
 def tokenise(raw: str, style: str) -> str:
-    """`spacy` cuts `well - known`, `nltk` keeps `well-known`, and `plain` knows no English."""
-    spaced = " ".join(raw.split())
+    """`spacy` cuts `well - known` and `nltk` keeps `well-known`. The other styles know no English."""
+    spaced = " ".join(composed(raw).split())
     return spaced if style == "none" else " ".join(_token_pattern(style).findall(spaced))
 
 
@@ -47,6 +50,12 @@ def token_spans(raw: str, style: str) -> list[tuple[int, int]]:
     """Where each token of `tokenise` starts and ends in `raw`."""
     pattern = re.compile(r"\S+") if style == "none" else _token_pattern(style)
     return [match.span() for match in pattern.finditer(re.sub(r"\s", " ", raw))]
+
+
+def is_unsegmented(sentence: str) -> bool:
+    """Whether it is in a script without spaces, and nothing has cut it into words or characters."""
+    n_letters = len(re.findall(_UNSPACED, sentence))
+    return n_letters >= 4 and n_letters >= 4 * len(sentence.split())
 
 
 def is_clitic(token: str) -> bool:
@@ -66,6 +75,8 @@ def retokenise(output: str, source: str, style: str) -> str:
     """
     if style == "none":
         return output
+    if style == "char":
+        return tokenise(output, style)
     pattern = _token_pattern(style)
     if output == source:
         return output
@@ -88,14 +99,20 @@ def retokenise(output: str, source: str, style: str) -> str:
 
 
 @cache
+def _combining() -> str:
+    """The marks and joiners that words have in many scripts, and that `\\w` lacks."""
+    characters = (chr(code) for code in range(0xAD, 0xFE30))
+    return "".join(c for c in characters if unicodedata.category(c) in ("Mn", "Mc", "Me", "Cf"))
+
+
 def _letter() -> str:
-    """`\\w` lacks the combining marks and joiners that words have in many scripts."""
-    marks = (chr(code) for code in range(0xAD, 0xFE30))
-    return "[\\w" + "".join(c for c in marks if unicodedata.category(c) in ("Mn", "Mc", "Me", "Cf")) + "]"
+    return rf"[\w{_combining()}]"
 
 
 @cache
 def _token_pattern(style: str) -> re.Pattern[str]:
+    if style == "char":
+        return re.compile(rf"\S[{_combining()}]*")
     letter = _letter()
     run = rf"(?:(?!{_CLITIC}){letter})+"
     in_number = r"(?<=\d)[.,:/](?=\d)"

@@ -5,9 +5,9 @@ import pytest
 
 from gec_eb_lib.cli import workload
 from gec_eb_lib.cli.main import main
+from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.settings import ModelSettings
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue
 from tests.tiny import tiny_model
 
 MANUAL = Path(__file__).parents[2] / "docs" / "scaling.md"

@@ -38,7 +38,7 @@ def run(taught, tmp_path, capsysbinary):
         ("She go home.\rShe go\u2028home.", "She goes home.\rShe goes\u2028home."),
         ("Він іти додому.\n12 + 3\n🙂\n", "Він іде додому.\n12 + 3\n🙂\n"),
         ("", ""),
-        ("\ufeff", ""),
+        ("\ufeff", "\ufeff"),
     ],
 )
 def test_only_the_errors_change(run, text, expected):
@@ -123,11 +123,11 @@ def test_json_counts_characters_of_the_line(run):
 @pytest.mark.parametrize("encoding", ["utf-16", "windows-1252"])
 def test_other_encodings_come_out_as_utf8(run, encoding):
     out, err = run("I don’t know, sorry.\r\n".encode(encoding))
-    assert out == "I don’t know, sorry.\r\n" and encoding in err
+    assert out == "I don’t know, sorry.\r\n" and ("read as cp1252" in err) == (encoding != "utf-16")
 
 
 def test_a_binary_file_and_a_beam_of_none_are_refused(run):
-    assert "in.txt is not text" in run(b"PK\x03\x04\x00\x00", code=1)[1]
+    assert "in.txt is not text" in run(b"\x7fELF\x02\x01\x00\x00", code=1)[1]
     assert "beam must be" in run("a", "--beam", "0", code=1)[1]
 
 

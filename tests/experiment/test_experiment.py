@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 import torch
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.experiment import Experiment, analyses, base_model, workspace
 from gec_eb_lib.experiment.workspace import Workspace
@@ -15,7 +16,6 @@ from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report import table3
 from gec_eb_lib.results import Density, Results
 from gec_eb_lib.settings import ModelSettings, Stage
-from gec_eb_lib.text.corpora import CorpusSpec
 from tests.tiny import tiny_model
 
 

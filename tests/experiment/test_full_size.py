@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from gec_eb_lib.corpora.catalogue import corpus_paths
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import base_stages
 from gec_eb_lib.experiment.workspace import Workspace
@@ -18,7 +19,6 @@ from gec_eb_lib.models.backends import open_any
 from gec_eb_lib.models.locating import cached_config
 from gec_eb_lib.profiles import check_profile, load_profile
 from gec_eb_lib.text.alignment import has_spacy_model
-from gec_eb_lib.text.corpora import corpus_paths
 
 pytestmark = pytest.mark.skipif(not has_spacy_model(), reason="both profiles need ERRANT")
 

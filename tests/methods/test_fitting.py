@@ -3,10 +3,11 @@ import random
 import pytest
 from rapidfuzz.distance import OSA
 
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.methods.fitting import aligned, fit_candidates, fit_ids, fit_words
 from gec_eb_lib.text.alignment import Span, has_spacy_model, load_annotator, plain_alignment
 from gec_eb_lib.text.alignment import errant_alignments as alignments
-from gec_eb_lib.text.corpora import catalogue, load_corpus
 from gec_eb_lib.text.corruption import corrupt
 from tests.tiny import SENTENCES, tiny_model
 

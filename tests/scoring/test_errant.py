@@ -51,7 +51,7 @@ def test_edits_are_the_packages_own(spacy_model):
     rng = random.Random(0)
     pairs = [(source, scrambled(source, rng)) for source in SENTENCES * 40] + [("", "Hi"), ("Hi", "")]
     split = [(tuple(source.split()), tuple(output.split())) for source, output in pairs]
-    ours = errant_edits.extract_edits(split)
+    ours = errant_edits.extract_edits([split])
     assert [ours[pair] for pair in split] == [package_edits(*pair) for pair in pairs]
 
 

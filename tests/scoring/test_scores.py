@@ -122,7 +122,7 @@ def test_untokenised_outputs_score_the_same_when_the_style_is_named():
         ({"outputs": OUTPUTS[:2]}, "2 outputs, but the gold has 4"),
         ({"outputs": "abcd"}, "not one string"),
         ({"outputs": [], "gold": []}, "no sentences"),
-        ({"outputs": [*OUTPUTS[:3], "so " * 3000]}, "sentence 4 has 3,000 tokens"),
+        ({"outputs": [*OUTPUTS[:3], "so " * 3000]}, "line 4 of the outputs: the sentence has 3,000 tokens"),
         ({"gold": [*GOLD[:3], Example("Hi", ())]}, "sentence 4 has no reference"),
         ({"tokenisation": "moses"}, "unknown tokenisation"),
         ({"reference_mode": "annotated"}, "no annotated edits"),

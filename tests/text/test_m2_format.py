@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.text.edits import apply_edits
 from gec_eb_lib.text.examples import Edit, Example
 from gec_eb_lib.text.m2_format import format_m2, read_m2
@@ -71,8 +71,6 @@ def test_edits_that_touch_or_overlap(edits, expected):
     [
         (["She go home ."], 'line 1: .* starts with "S "'),
         ([annotation("0 1", "x")], "line 1"),
-        (["S a b", annotation("1 3", "x")], "line 2: the span 1 3 does not fit a sentence of 2"),
-        (["S a b", annotation("2 1", "x")], "line 2: the span 2 1"),
         (["S a b", "A 0 1|||X|||cut off"], "line 2: expected A start end"),
         ([""], "no sentences"),
     ],
@@ -99,3 +97,10 @@ def test_what_is_written_is_read_back(tmp_path_factory, examples):
     assert [(e.source, list(e.edits.items())) for e in again] == [
         (e.source, list(e.edits.items())) for e in examples
     ]
+
+
+@pytest.mark.parametrize("span", ["1 3", "2 1"])
+def test_a_span_that_does_not_fit_is_named_and_changes_no_reference(tmp_path, span):
+    (tmp_path / "gold.m2").write_text(f"S a b\nA {span}|||R|||c|||REQUIRED|||-NONE-|||0\n")
+    with pytest.warns(GecWarning, match=f"line 2: the span {span} does not fit a sentence of 2"):
+        assert read_m2(tmp_path / "gold.m2")[0].references == ("a b",)

@@ -8,18 +8,19 @@ from hypothesis import strategies as st
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.text.examples import Example
-from gec_eb_lib.text.pairs import read_csv, read_parallel, stream_jsonl, stream_tsv
+from gec_eb_lib.text.pairs import read_parallel
+from gec_eb_lib.text.tables import read_table
 
 pytestmark = pytest.mark.filterwarnings("error::gec_eb_lib.errors.GecWarning")
 
-READERS = {"tsv": stream_tsv, "csv": read_csv, "json": stream_jsonl}
 PAIRS = [("He go , too .", "He goes , too ."), ("I like it", "I like it .")]
 TSV = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
 
 
 def rows(folder, kind, text):
     (folder / f"pairs.{kind}").write_text(text, encoding="utf-8", newline="")
-    return [(example.source, *example.references) for example in READERS[kind](folder / f"pairs.{kind}")]
+    table = read_table(folder / f"pairs.{kind}", kind.replace("json", "jsonl"))
+    return [(example.source, *example.references) for example in table.examples]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,9 @@ def test_a_tsv_that_a_spreadsheet_quoted(tmp_path):
 
 
 sentences = st.lists(st.sampled_from(["a", "señor", ",", ";", '"', "'s", "x\u2028y", "5\xa0€"]), max_size=5)
-tables = st.lists(st.tuples(*[sentences.map(lambda words: " ".join([*words, "ok"]))] * 2), min_size=1)
+tables = st.lists(
+    sentences.map(lambda w: (" ".join([*w, "it go ."]), " ".join([*w, "it goes ."]))), min_size=1
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -73,13 +76,15 @@ def test_any_pairs_come_back_from_each_format(tmp_path_factory, pairs, delimiter
     ("kind", "text", "cause"),
     [
         ("tsv", "a b,c d\ne f,g h\n", "line 1: expected a source, a tab and a reference"),
-        ("tsv", "1\ta b\tc d\n2\te f\tg h\n", "first column holds no sentences"),
-        ("csv", "source,target\nYes , sir,Yes sir\n", "line 2: 3 cells, but line 1 has 2"),
+        ("tsv", "a b\tc d\ne f\tg h\ni j\tk l\nm n\to p\n", "no two columns hold sentences that resemble"),
+        ("tsv", "fout\tgoed\n" + TSV, "does not say which"),
+        ("tsv", TSV * 2 + "1.\tHe go\t1.\tHe goes\n", "line 5: 4 cells, but the table has 2"),
+        ("csv", "source,target\nYes , sir,Yes sir\n", "line 2: 3 cells, but the table has 2"),
         ("csv", 'source,target\na b,c d\n"Go home,Go\ne f,g h\n', "line 3: not valid CSV"),
         ("json", '{"source": "a", "target": "b"}\n{"source": "a",', "line 2: expected one JSON object"),
-        ("json", '{"question": "a", "answer": "b"}', "line 1: expected the keys .* found .*question"),
-        ("json", '{"source": 7, "target": "b"}', "must be a string"),
-        ("json", '{"source": "a", "target": " "}', "the reference is empty"),
+        ("json", '{"question": "a", "answer": "b"}', "(?s)line 1: .*column 1, .question"),
+        ("json", '{"source": "a", "target": "b"}\n{"source": 7, "target": "b"}', "must be a string"),
+        ("json", '{"source": "a", "target": "b"}\n{"source": "a", "target": " "}', "the reference is empty"),
         ("json", '[["a", "b"]]', "record 1: expected a JSON object"),
     ],
 )
@@ -92,7 +97,6 @@ def test_ambiguous_tables_name_the_cause(tmp_path, kind, text, cause):
     ("opening", "message", "n_pairs"),
     [
         ("My corpus\n", "line 1: .* left out 1", 2),
-        ("fout\tgoed\n", "line 1: read .* as a sentence pair", 3),
         ("made on\tMonday\nsource\ttarget\n", "line 2: took this for the header", 2),
     ],
 )
@@ -103,7 +107,9 @@ def test_no_line_is_guessed_at_silently(tmp_path, opening, message, n_pairs):
 
 def test_a_column_names_the_document(tmp_path):
     (tmp_path / "pairs.tsv").write_text("essay_id\tsource\ttarget\n7\ta b\ta c\n")
-    assert list(stream_tsv(tmp_path / "pairs.tsv")) == [Example("a b", ("a c",), document="7")]
+    assert list(read_table(tmp_path / "pairs.tsv", "tsv").examples) == [
+        Example("a b", ("a c",), document="7")
+    ]
 
 
 def test_a_blank_reference_is_a_missing_one(tmp_path):

@@ -38,7 +38,7 @@ def test_lines_come_back_however_saved(tmp_path_factory, lines, encoding, line_e
 
 
 def test_windows_1252_is_read_and_said_to_be(saved):
-    with pytest.warns(GecWarning, match="read as windows-1252"):
+    with pytest.warns(GecWarning, match="read as cp1252"):
         assert read_text(saved("señor ’s 5 €\r\n".encode("cp1252"))) == "señor ’s 5 €\n"
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.text.alignment import has_spacy_model, load_annotator
-from gec_eb_lib.text.corpora import catalogue, load_corpus
 
 
 @pytest.mark.skipif(not has_spacy_model(), reason="needs the spaCy model")

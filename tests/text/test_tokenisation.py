@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.corpora import catalogue, load_corpus
 from gec_eb_lib.text.tokenisation import retokenise, tokenise
 
 
@@ -85,12 +86,12 @@ def test_only_spacing_ever_changes(output, source, style):
 
 
 def test_an_unknown_style_lists_the_known():
-    with pytest.raises(GecError, match="spacy, nltk, plain, none"):
+    with pytest.raises(GecError, match="spacy, nltk, plain, char, none"):
         retokenise("a", "a", "moses")
 
 
 def test_the_text_layer_imports_neither_spacy_nor_torch():
-    code = "import sys, gec_eb_lib.text.corpora as c; c.tokenise('a', 'spacy'); print(*sys.modules)"
+    code = "import sys, gec_eb_lib.corpora.loading as c; c.tokenise('a', 'spacy'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"spacy", "torch"} & set(modules.split())
 

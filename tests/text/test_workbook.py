@@ -6,9 +6,10 @@ import zipfile
 import openpyxl
 import pytest
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.text import reading
-from gec_eb_lib.text.corpora import CorpusSpec, load_corpus
 from gec_eb_lib.text.examples import Example
 
 ROWS = [("She go home.", "She goes home."), ('He say "señor", twice.', 'He says "señor" twice.')]

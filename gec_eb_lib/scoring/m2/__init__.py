@@ -25,6 +25,8 @@ def sentence_rows(
     ignore_whitespace_casing: bool = False,
 ) -> tuple[Row, ...]:
     """(tp, fp, fn) against each annotator."""
+    # The official scorer drops an edit that ends past the sentence. One that ends before it starts is missed.
+    annotators = [[edit for edit in gold if max(edit.start, edit.end) <= len(source)] for gold in annotators]
     if output == source:
         return tuple((0, 0, len(gold)) for gold in annotators)
     lattice = build_lattice(source, output)

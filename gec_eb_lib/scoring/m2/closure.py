@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from gec_eb_lib.scoring.m2.lattice import Arc, Lattice
+from gec_eb_lib.scoring.time_limit import check_time
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def sweep(vertices: Vertices, max_unchanged: int) -> Iterator[Block]:
     states = np.full((3 * sizes.max() + 1, bounds[-1]), no_arc, dtype)
     oldest = [0, 0]  # the first tail that reaches each of the last two anti-diagonals
     for first, last in pairwise(bounds[1:]):
+        check_time()
         heads, tails = slice(first, last), slice(min(oldest), first)
         before = vertices.before[:, heads]
         options = states[rows[before], tails]  # (3, H, T)

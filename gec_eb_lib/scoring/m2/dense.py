@@ -13,6 +13,7 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.scoring.m2.closure import Block, Vertices, census, index_vertices, sweep
 from gec_eb_lib.scoring.m2.lattice import Arc, Lattice
 from gec_eb_lib.scoring.m2.weights import PENALTY, STEP, Price
+from gec_eb_lib.scoring.time_limit import check_time
 
 # Time and memory are quadratic in the vertices.
 MAX_VERTICES = 120_000
@@ -135,6 +136,7 @@ def _bellman_ford(
     for tail, head, weight, rank in cycle(halves):
         at_first, last = distance.copy(), None
         while last is None or (last != distance).any():
+            check_time()
             last, offers = distance.copy(), distance[tail] + weight
             np.minimum.at(distance, head, offers)
         improved = distance < at_first

@@ -13,6 +13,7 @@ import numpy as np
 from gec_eb_lib.scoring.m2.lattice import Arc, Lattice
 from gec_eb_lib.scoring.m2.one_arc import measure_arc
 from gec_eb_lib.scoring.m2.weights import STEP, Price, gold_arcs
+from gec_eb_lib.scoring.time_limit import check_time
 from gec_eb_lib.text.examples import Edit
 
 # Three searches run side by side. All minimise cost * scale + a small number, which tells
@@ -39,6 +40,7 @@ def proven_path(
         return None
 
     def real_cost(arc: Arc) -> int | None:
+        check_time()
         found = measure_arc(lattice, arc, max_unchanged)
         if found is None:
             return None
@@ -103,6 +105,7 @@ def _optimistic_search(
         along, rightwards = stride[2, row].cumsum(), stride[2, row, 1:]
         before = None
         while before is None or (before != here).any():  # arcs can follow one another within a row
+            check_time()
             before = here.copy()
             leaving[:, row] = here
             leaving[0, row] += numbers - here[0] % scale

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gec_eb_lib.scoring.m2.lattice import Arc, Lattice, set_bits
+from gec_eb_lib.scoring.time_limit import check_time
 from gec_eb_lib.text.examples import Edit, tokens
 
 PENALTY = 0.001
@@ -35,6 +36,8 @@ def weight(base: int, penalties: int) -> float:
 
 def gold_arcs(lattice: Lattice, edit: Edit) -> Iterator[Arc]:
     """The pairs of vertices between which the output makes this edit, whether or not an arc joins them."""
+    if edit.start > edit.end:
+        return
     at_start, at_end = lattice.columns(edit.start), lattice.columns(edit.end)
     for words in map(tokens, edit.corrections):
         for column in set_bits(at_start & at_end >> len(words)):
@@ -53,6 +56,7 @@ def gold_prices(lattice: Lattice, gold: Sequence[Edit]) -> dict[Arc, Price]:
             prices.update(dict.fromkeys(gold_arcs(lattice, edit), Price(True, 0)))
     for row, wanted in insertions.items():
         if any(wanted):
+            check_time()
             prices.update(_insertion_prices(lattice, row, wanted))
     return prices
 

@@ -11,10 +11,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from gec_eb_lib.cli.data import add_commands
+from gec_eb_lib.corpora import fetching
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.fetching import Archive, archives, fetch
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.text import fetching
-from gec_eb_lib.text.corpora import catalogue, load_corpus
-from gec_eb_lib.text.fetching import Archive, archives, fetch
 
 CONTENT = b"S A short sentence .\n"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from gec_eb_lib.corpora.essays import read_essays, with_documents
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.essays import read_essays, with_documents
 from gec_eb_lib.text.examples import Example
 
 

@@ -45,8 +45,12 @@ class _Reader:
         parser.CharacterDataHandler = self.text
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self.refuse_entity
 
+    @property
+    def where(self) -> str:
+        return f"{self.path}, line {self.n_skipped + self.parser.CurrentLineNumber}"
+
     def fault(self, cause: str) -> GecError:
-        return GecError(f"{self.path}, line {self.n_skipped + self.parser.CurrentLineNumber}: {cause}")
+        return GecError(f"{self.where}: {cause}")
 
     def refuse_entity(self, name: str, *_: object) -> None:
         raise self.fault(f"the entity {name!r} is not one of XML's own; write its text in its place")
@@ -67,5 +71,5 @@ class _Reader:
         domain = self.domains.pop()
         if name == "sentence":
             source, target = (" ".join(text.split()) for text in (self.source, self.target))
-            self.found += [Example(source, (target,), domain=domain)] if source else []
+            self.found += [Example(source, (target,), domain=domain, where=self.where)] if source else []
             self.source = self.target = ""

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.examples import Example
-from gec_eb_lib.text.pairs import json_records
+from gec_eb_lib.text.examples import Example, composed
+from gec_eb_lib.text.rows import json_records
 
 # The official M2 files have plain punctuation. One character for one, so that offsets hold.
 _LOOK_ALIKES = {"'": "’‘´′`", '"': "“”˝¨„『』", "-": "–—―¬", ",": "、，", " ": "\u200b"}
@@ -38,7 +38,7 @@ def read_essays(path: Path) -> list[Example]:
             corrected = (_corrected(text, start, end, changes) for changes in annotators)
             references = tuple(source if raw == text[start:end] else _tokenised(raw) for raw in corrected)
             if source:
-                examples.append(Example(source, references, **_origin(essay, index)))
+                examples.append(Example(source, references, where=where, **_origin(essay, index)))
     return examples
 
 
@@ -80,7 +80,7 @@ def _english() -> Any:
 
 
 def _tokenised(raw: str) -> str:
-    return " ".join(token.text for token in _english().tokenizer(" ".join(raw.split())))
+    return " ".join(token.text for token in _english().tokenizer(" ".join(composed(raw).split())))
 
 
 def _parsed(essay: dict[str, Any], where: str) -> tuple[str, list[list[_Change]]]:

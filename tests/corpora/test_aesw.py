@@ -3,9 +3,10 @@ import tracemalloc
 
 import pytest
 
+from gec_eb_lib.corpora.aesw import stream_aesw
+from gec_eb_lib.corpora.catalogue import CorpusSpec
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.aesw import stream_aesw
-from gec_eb_lib.text.corpora import CorpusSpec, load_corpus
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE training SYSTEM "absent.dtd">

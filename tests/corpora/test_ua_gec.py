@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.corpora.catalogue import catalogue
+from gec_eb_lib.corpora.fetching import archives, fetch
+from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.files import file_digest
-from gec_eb_lib.text.corpora import catalogue, load_corpus
 from gec_eb_lib.text.examples import Example
-from gec_eb_lib.text.fetching import archives, fetch
 
 LONG = " ".join(["так"] * 16)
 ESSAYS = {

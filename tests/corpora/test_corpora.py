@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue, require_corpora
+from gec_eb_lib.corpora.loading import corpus_digest, load_corpus
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.text.corpora import CorpusSpec, catalogue, corpus_digest, load_corpus, require_corpora
 from gec_eb_lib.text.examples import Example
 
 OWN = CorpusSpec("own", ("own.tsv",))

@@ -1,0 +1,1 @@
+"""Corpora by name: where they lie, how they are fetched, read and split."""
