@@ -20,7 +20,7 @@ from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LAUNCHER_S_OWN = ("test", "lab", "bench", "--set-up")
 

@@ -121,8 +121,10 @@ def _by_contents(header: Cells, rows: Sequence[Cells]) -> list[int]:
 def _resembling(rows: Sequence[Cells]) -> list[int]:
     """The columns of sentences that resemble another. Failing those, of single words, as for spelling."""
     width = max(map(len, rows), default=0)
-    for holds_text in (_is_sentence, _is_word):
-        texts = [column for column in range(width) if _mostly([holds_text(c) for c in _filled(rows, column)])]
+    for holds_text, share in ((_is_sentence, 0.3), (_is_word, 0.5)):
+        worded = [[cell for cell in _filled(rows, c) if any(map(str.isalpha, cell))] for c in range(width)]
+        # Greetings and titles are common among sentences.
+        texts = [c for c, cells in enumerate(worded) if _mostly(list(map(holds_text, cells)), share)]
         pairs = [pair for pair in combinations(texts, 2) if _are_related(rows, *pair)]
         if pairs or (holds_text is _is_sentence and len(texts) > 1):
             return sorted({column for pair in pairs for column in pair})
@@ -190,7 +192,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _is_word(text: str) -> bool:
-    return any(map(str.isalpha, text)) and not any(map(str.isdigit, text))
+    return not any(map(str.isdigit, text))
 
 
 def _mostly(truths: Sequence[bool], share: float = 0.5) -> bool:
