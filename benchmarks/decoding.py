@@ -9,12 +9,12 @@ from pathlib import Path
 from benchmarks import peers, workload
 from benchmarks.timing import race
 from gec_eb_lib.models.batches import by_length
-from gec_eb_lib.models.best_first import best_first_search
-from gec_eb_lib.models.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.models.prepacking import prepacked
-from gec_eb_lib.models.search import beam_search
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.search.beam import beam_search
+from gec_eb_lib.search.best_first import best_first_search
+from gec_eb_lib.search.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
+from gec_eb_lib.search.prepacking import prepacked
 
 N_SENTENCES = 400
 SLOW_PEERS_EVERY = 4  # for n-best lists, they decode one batch in this many

@@ -11,7 +11,7 @@ from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
 from gec_eb_lib.models.batches import Batch
-from gec_eb_lib.models.prepacking import prepacked
+from gec_eb_lib.search.prepacking import prepacked
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import Updater
 

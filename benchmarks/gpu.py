@@ -17,17 +17,17 @@ from functools import partial
 import torch
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
-from gec_eb_lib.models.backends import create_model
+from gec_eb_lib.models.backends.opening import create_model
+from gec_eb_lib.models.backends.sizes import SHAPES
 from gec_eb_lib.models.batches import Batch, Pair, by_length, count_tokens, shuffled_batches
-from gec_eb_lib.models.best_first import best_first_search
-from gec_eb_lib.models.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.models.search import beam_search
-from gec_eb_lib.models.sizes import SHAPES
+from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
+from gec_eb_lib.search.beam import beam_search
+from gec_eb_lib.search.best_first import best_first_search
+from gec_eb_lib.search.decoding import BATCH_TOKENS, BEST_ONLY_MARGIN
 from gec_eb_lib.settings import ModelSettings, Reweighting, Stage
 from gec_eb_lib.training.loop import Updater, train
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.packing import to_grid
-from gec_eb_lib.models.search import length_limit
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.search.beam import length_limit
 
 BEAM = 5
 Lists = list[list[Ids]]  # each source's outputs, best first

@@ -13,9 +13,9 @@ from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.experiment.base_model import streamed_batches
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
-from gec_eb_lib.models.backends import create_model
+from gec_eb_lib.models.backends.opening import create_model
 from gec_eb_lib.profiles import Profile
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.settings import Augmentation, ModelSettings, Stage
 from gec_eb_lib.text.corruption import synthetic_pairs
 from gec_eb_lib.training.loop import Updater

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 
 
 def race(

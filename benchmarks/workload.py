@@ -10,12 +10,12 @@ import torch
 
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import to_pairs
-from gec_eb_lib.hardware import Hardware, choose_hardware
 from gec_eb_lib.methods.fitting import fit_candidates
-from gec_eb_lib.models.backends import load_model
+from gec_eb_lib.models.backends.opening import load_model
 from gec_eb_lib.models.batches import Batch, by_length
-from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
+from gec_eb_lib.search.decoding import decode
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example
 

@@ -1,6 +1,7 @@
 """Faults that the user can mend, as opposed to bugs."""
 
-from collections.abc import Iterator
+import difflib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -19,3 +20,15 @@ def naming(place: object) -> Iterator[None]:
         yield
     except GecError as error:
         raise GecError(f"{place}: {error}") from error
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a mistyped name."""
+    known = sorted(known)
+    return f"unknown {kind} {name!r}" + (suggestion(name, known) or f"; use {', '.join(known)}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message, or nothing where no known name is close."""
+    close = difflib.get_close_matches(name.lower(), list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""

@@ -10,11 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from gec_eb_lib.analysis.win_ratios import win_ratios
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.profiles import BASE
-from gec_eb_lib.results import INDEX, PER_RUN, Density, History, Results
-from gec_eb_lib.scoring.scores import short_digest
-from gec_eb_lib.scoring.win_ratios import win_ratios
+from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import INDEX, PER_RUN, Density, History
+from gec_eb_lib.runtime.files import short_digest
 
 Run = tuple[str, int]
 RN_SENT = "rn-sent"  # its row of Table 5 is summed afresh from its histories at each merge

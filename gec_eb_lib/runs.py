@@ -4,8 +4,9 @@ Every function takes the profile with its own seeds, not those chosen for one co
 measurement comes out the same in however many pieces it is made.
 """
 
-from gec_eb_lib.partners import VOTE, partner_systems
-from gec_eb_lib.profiles import BASE, Profile
+from gec_eb_lib.profiles import Profile
+from gec_eb_lib.profiles.partners import VOTE, partner_systems
+from gec_eb_lib.profiles.profile import BASE
 from gec_eb_lib.suffixes import ENSEMBLE
 
 

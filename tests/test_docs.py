@@ -16,8 +16,8 @@ import pytest
 import tomli
 
 from gec_eb_lib.cli.main import _parser
-from gec_eb_lib.files import shipped
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.runtime.files import shipped
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,12 +6,12 @@ import torch
 from nbclient import NotebookClient
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.hardware import choose_hardware
+from gec_eb_lib.runtime.hardware import choose_hardware
 
 PROBE = """
 import ctypes
 import torch
-from gec_eb_lib.hardware import choose_hardware
+from gec_eb_lib.runtime.hardware import choose_hardware
 
 class Counts(ctypes.Structure):
     _fields_ = [(name, ctypes.c_int) for name in "arena ordblks smblks n_mapped a b c d e f".split()]

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import tomli
 
-from gec_eb_lib.files import user_cache
+from gec_eb_lib.runtime.files import user_cache
 
 pytestmark = pytest.mark.slow
 

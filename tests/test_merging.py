@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import shipped
 from gec_eb_lib.merging import merge_results
-from gec_eb_lib.results import Density, History, Results, TestSet
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density, History, TestSet
+from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score, Signature
-from gec_eb_lib.scoring.thresholds import Sweep
 
 FINGERPRINTS = dict.fromkeys(["system base", "system ce", "system dm", "test set t", "thresholds"], "a")
 

@@ -6,8 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
-from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 
 
 def python(module, *arguments, cwd):

@@ -20,8 +20,8 @@ from gec_eb_lib.correcting.locating import locate
 from gec_eb_lib.difftag.systems import available
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 
 NOTEBOOKS = sorted(shipped("notebooks").glob("*.ipynb"))
 NUMBERED = {path.stem for path in NOTEBOOKS if path.stem[0].isdigit()}

@@ -13,8 +13,9 @@ from gec_eb_lib.corpora.overlap import seen_in
 from gec_eb_lib.data_summary import SEEN, describe_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.files import shipped
-from gec_eb_lib.profiles import check_profile, load_profile, make_profile
+from gec_eb_lib.profiles import load_profile, make_profile
+from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import score
 from gec_eb_lib.text.examples import Example
 

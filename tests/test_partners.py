@@ -5,8 +5,8 @@ import pytest
 from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.partners import partner_profiles
 from gec_eb_lib.profiles import load_profile, make_profile
+from gec_eb_lib.profiles.partners import partner_profiles
 from gec_eb_lib.report import write_report
 
 pytestmark = pytest.mark.filterwarnings("ignore::gec_eb_lib.errors.GecWarning")

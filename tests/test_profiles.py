@@ -8,10 +8,12 @@ import pytest
 from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import shipped
-from gec_eb_lib.parameters import parse_flag, parse_names, parse_seeds
-from gec_eb_lib.planning import plan
-from gec_eb_lib.profiles import check_profile, load_profile
+from gec_eb_lib.experiment.plan import plan
+from gec_eb_lib.notebook.parameters import parse_flag
+from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.runtime.files import shipped
+from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 
 MINE = 'extends = "demo"\nnotice = "Café data"\n\n[finetune]\nlearning_rate = 1e-4\n'
 

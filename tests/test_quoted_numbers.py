@@ -8,14 +8,14 @@ from statistics import fmean
 import pandas as pd
 import pytest
 
-from gec_eb_lib.files import shipped
+from gec_eb_lib.analysis.equal_precision import at_equal_precision, best_place, curves
 from gec_eb_lib.profiles import load_profile
-from gec_eb_lib.report.control.selection import swept
-from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.report.extras.sweeps import swept
+from gec_eb_lib.report.score_rows import measured_rows
 from gec_eb_lib.report.selection import system_label
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import compare
-from gec_eb_lib.scoring.caution import at_equal_precision, best_place, curves
 
 ROOT = Path(__file__).parents[1]
 

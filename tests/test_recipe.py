@@ -10,7 +10,7 @@ from gec_eb_lib import scoring
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.planning import plan
+from gec_eb_lib.experiment.plan import plan
 from gec_eb_lib.profiles import load_profile, make_profile
 
 TINY = """

@@ -6,7 +6,7 @@ import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.profiles import load_profile
-from gec_eb_lib.systems import method_entry
+from gec_eb_lib.profiles.variants import method_entry
 
 MINE = "from gec_eb_lib.methods.ce import CrossEntropy\n\nclass Mine(CrossEntropy):\n    pass\n"
 

@@ -5,9 +5,9 @@ import random
 import pytest
 import torch
 
-from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import create_model
+from gec_eb_lib.models.backends.opening import create_model
 from gec_eb_lib.models.batches import Pair
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
 
 FAMILIES = ["t5", "bart", "fairseq"]

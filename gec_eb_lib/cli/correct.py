@@ -100,7 +100,7 @@ def _write(
     corrector: "Corrector", lines: Iterable[str], args: argparse.Namespace, n_bytes: int | None = None
 ) -> None:
     """Each line as soon as it is corrected, so that an interruption keeps what was done."""
-    from gec_eb_lib.progress import progress
+    from gec_eb_lib.runtime.progress import progress
 
     ended, to_correct = tee(lines)
     bare = (line.rstrip("\r\n") for line in to_correct)

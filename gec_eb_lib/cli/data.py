@@ -56,7 +56,8 @@ def _check(args: argparse.Namespace) -> None:
     import pandas as pd
 
     from gec_eb_lib.data_summary import describe_columns, describe_data
-    from gec_eb_lib.profiles import check_profile, load_profile
+    from gec_eb_lib.profiles import load_profile
+    from gec_eb_lib.profiles.checks import check_profile
 
     profile = load_profile(args.profile)
     check_profile(profile)

@@ -6,8 +6,8 @@ import shlex
 from pathlib import Path
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import shipped
-from gec_eb_lib.ownership import claim
+from gec_eb_lib.runtime.files import shipped
+from gec_eb_lib.runtime.ownership import claim
 
 PROFILE = "mine.toml"
 PLACEHOLDER = '"pairs.csv"'

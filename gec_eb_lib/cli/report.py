@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from gec_eb_lib.cli.options import add_force
-from gec_eb_lib.files import shipped
+from gec_eb_lib.runtime.files import shipped
 
 # Each part of figures/ comes from the first that allows it.
 OURS = ("laptop", "difftag", "best")
@@ -27,7 +27,7 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
 
 def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report import provenance, write_report
-    from gec_eb_lib.report.folders import run_names
+    from gec_eb_lib.report.extras.side_by_side import run_names
     from gec_eb_lib.results import Results
 
     headline, *others = (shipped("data", "results", name) for name in OURS)

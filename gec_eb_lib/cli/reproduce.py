@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gec_eb_lib.cli.options import add_force
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import run_folder, shipped
+from gec_eb_lib.runtime.files import run_folder, shipped
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -33,12 +33,12 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _reproduce(args: argparse.Namespace) -> None:
-    from gec_eb_lib.cli.dry_run import dry_run
     from gec_eb_lib.difftag.systems import LSTMS, SMT, split_methods
-    from gec_eb_lib.models.locating import require_model
-    from gec_eb_lib.parameters import parse_names, parse_seeds
-    from gec_eb_lib.planning import plan
+    from gec_eb_lib.experiment.plan import plan
+    from gec_eb_lib.models.backends.locating import require_model
     from gec_eb_lib.profiles import load_profile
+    from gec_eb_lib.runner.dry_run import dry_run
+    from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 
     profile = load_profile(args.profile)
     methods, systems = split_methods(profile, None if args.methods is None else parse_names(args.methods))
@@ -57,9 +57,9 @@ def _reproduce(args: argparse.Namespace) -> None:
             if model.name:
                 require_model(model.name)
 
-    from gec_eb_lib.cli.runner import run_steps
     from gec_eb_lib.report import best_recipe, difftag_systems, table3
     from gec_eb_lib.results import Results
+    from gec_eb_lib.runner.notebooks import run_steps
 
     _make_room(out, [out / "notebooks" / f"{step.label}.ipynb" for step in steps], args.force)
     notebooks = f"{len(steps)} notebook" + "s" * (len(steps) > 1)
@@ -78,8 +78,8 @@ def _reproduce(args: argparse.Namespace) -> None:
 
 def _make_room(out: Path, notebooks: list[Path], force: bool) -> None:
     """Before any work, so that a file in the way does not stop the run hours later."""
-    from gec_eb_lib import ownership
     from gec_eb_lib.report.write import report_files
+    from gec_eb_lib.runtime import ownership
 
     drawn = [*report_files(out / "figures"), *out.glob("examples.html"), *out.glob("submissions/*.zip")]
     if not (out / "notebooks" / ownership.RECORD).exists():

@@ -44,7 +44,7 @@ _FILES: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "metav
 
 def _add_scoring_options(parser: argparse.ArgumentParser, metric_required: bool) -> None:
     add = parser.add_argument
-    add("--metric", choices=("m2", "errant", "gleu"), type=str.lower, required=metric_required)
+    add("--metric", type=str.lower, required=metric_required, help="such as m2, errant or gleu")
     add("--gold", type=Path, metavar="FILE.m2", help="sources and annotated edits")
     add("--source", type=Path, metavar="FILE", help="instead of --gold: one source a line")
     add("--refs", **_FILES, help="with --source: one file for each annotator")
@@ -188,7 +188,7 @@ def _mean_summary(scores: "Sequence[Score]") -> dict[str, float]:
 
 def _print_table(rows: dict[str, dict[str, float]], scored: "Score") -> None:
     counts = {"tp": "TP", "fp": "FP", "fn": "FN"}
-    headings = {**counts, "precision": "P", "recall": "R", "f": f"F{scored.signature.beta:g}", "gleu": "GLEU"}
+    headings = {**counts, "precision": "P", "recall": "R", scored.scorer.key: scored.measure}
     width = max(map(len, rows))
     print(" " * width + "".join(f"{headings[name]:>9}" for name in scored.summary()))
     for label, row in rows.items():

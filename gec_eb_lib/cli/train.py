@@ -18,12 +18,13 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from gec_eb_lib import processes
     from gec_eb_lib.difftag.experiment import DiffTagExperiment
     from gec_eb_lib.difftag.systems import split_methods
     from gec_eb_lib.experiment import Experiment
-    from gec_eb_lib.parameters import parse_names
-    from gec_eb_lib.profiles import BASE, load_profile
+    from gec_eb_lib.profiles import load_profile
+    from gec_eb_lib.profiles.profile import BASE
+    from gec_eb_lib.runtime import processes
+    from gec_eb_lib.runtime.parameters import parse_names
 
     profile = load_profile(args.profile)
     methods, systems = split_methods(profile, parse_names(args.methods) or None)

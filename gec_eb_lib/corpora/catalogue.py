@@ -13,14 +13,13 @@ from typing import Any
 import tomli
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import shipped
+from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.text.tokenisation import STYLES
 
 CATALOGUE_VERSION = 1
 SAMPLE = "sample"
 FORMATS = ("m2", "text", "tsv", "csv", "xlsx", "jsonl", "essays", "aesw")
-METRICS = ("m2", "errant", "gleu")
 WHOLE = (0.0, 1.0)
 
 
@@ -49,7 +48,7 @@ class CorpusSpec:
     pool: tuple[CorpusSpec, ...] = ()
 
     def __post_init__(self) -> None:
-        choices = {"format": ("", *FORMATS), "tokenisation": STYLES, "metric": METRICS}
+        choices = {"format": ("", *FORMATS), "tokenisation": STYLES}
         for key, allowed in choices.items():
             if getattr(self, key) not in allowed:
                 options = ", ".join(filter(None, allowed))

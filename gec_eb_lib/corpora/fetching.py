@@ -18,7 +18,7 @@ import pooch
 from gec_eb_lib.corpora.catalogue import catalogue, catalogue_section
 from gec_eb_lib.corpora.ua_gec import convert_wheel
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import file_digest
+from gec_eb_lib.runtime.files import file_digest
 
 MAX_UNPACKED_BYTES = 1 << 30
 _RETRIES = 3

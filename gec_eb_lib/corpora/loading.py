@@ -13,7 +13,7 @@ from gec_eb_lib.corpora.catalogue import FORMATS, WHOLE, CorpusSpec, corpus_path
 from gec_eb_lib.corpora.essays import read_essays, with_documents
 from gec_eb_lib.corpora.overlap import joint_places, place
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import file_digest
+from gec_eb_lib.runtime.files import file_digest
 from gec_eb_lib.text.columns import ColumnKeys
 from gec_eb_lib.text.encoding import SAVE_AS_CSV
 from gec_eb_lib.text.examples import Example, composed, tokens

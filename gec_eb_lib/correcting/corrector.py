@@ -6,6 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from gec_eb_lib.analysis.thresholds import with_confident_edits
+from gec_eb_lib.analysis.voting import vote
 from gec_eb_lib.correcting import guarding
 from gec_eb_lib.correcting.blocks import classified
 from gec_eb_lib.correcting.correction import Correction, compare_lines, place_edits
@@ -14,11 +16,8 @@ from gec_eb_lib.correcting.markup import STAND_IN
 from gec_eb_lib.correcting.passage import Passage
 from gec_eb_lib.correcting.prose import looks_tokenised, sentence_spans, split_lines
 from gec_eb_lib.correcting.wrapping import paragraphs
-from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.parameters import unknown
-from gec_eb_lib.partners import VOTE
-from gec_eb_lib.scoring.thresholds import with_confident_edits
-from gec_eb_lib.scoring.voting import vote
+from gec_eb_lib.errors import GecError, GecWarning, unknown
+from gec_eb_lib.profiles.partners import VOTE
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Edit, composed
 from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
@@ -69,8 +68,8 @@ class Corrector:
         self.votes = method.strip().lower() == VOTE and len(self.located) > 1
         self.style = tokenisation or self.located[0].tokenisation
 
-        from gec_eb_lib.hardware import choose_hardware
-        from gec_eb_lib.models.backends import open_any
+        from gec_eb_lib.models.backends.opening import open_any
+        from gec_eb_lib.runtime.hardware import choose_hardware
 
         hardware = choose_hardware()
         self.models = [open_any(found.name, hardware) for found in self.located]
@@ -144,7 +143,7 @@ class Corrector:
         return all(model.vocabulary.can_spell(word) for model in self.models)
 
     def _decoded(self, sources: Sequence[str]) -> list[str]:
-        from gec_eb_lib.models.decoding import decode, decode_with_rivals
+        from gec_eb_lib.search.decoding import decode, decode_with_rivals
 
         if not sources:
             return []

@@ -11,7 +11,7 @@ from safetensors import safe_open
 
 from gec_eb_lib.correcting.locating import CARD, FORMAT, Located, locate
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import write_json, write_text
+from gec_eb_lib.runtime.files import write_json, write_text
 
 BEAM = 5
 
@@ -25,8 +25,8 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
     if folder.is_file() or any(folder.glob("*")):
         raise GecError(f"{out} is in use; name a new or empty folder")
 
-    from gec_eb_lib.hardware import Hardware
-    from gec_eb_lib.models.backends import open_any
+    from gec_eb_lib.models.backends.opening import open_any
+    from gec_eb_lib.runtime.hardware import Hardware
 
     opened = open_any(found.name, Hardware())
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import read_json
-from gec_eb_lib.parameters import parse_seeds
-from gec_eb_lib.partners import VOTE
-from gec_eb_lib.profiles import BASE
-from gec_eb_lib.results import INDEX, Results
+from gec_eb_lib.profiles.partners import VOTE
+from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import INDEX
+from gec_eb_lib.runtime.files import read_json
+from gec_eb_lib.runtime.parameters import parse_seeds
 from gec_eb_lib.text.encoding import ENGLISH
 
 FORMAT = 1

@@ -27,13 +27,13 @@ from gec_eb_lib.difftag.workspaces import Plain, Tagged
 from gec_eb_lib.experiment import evaluation, record
 from gec_eb_lib.experiment.cache import Artifact, read_content
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.files import run_folder
 from gec_eb_lib.merging import merge_results
-from gec_eb_lib.parameters import parse_names, parse_seeds
 from gec_eb_lib.profiles import Profile, load_profile
-from gec_eb_lib.results import DiffTagRun, Results
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import DiffTagRun
+from gec_eb_lib.runtime.files import run_folder, short_digest
+from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 from gec_eb_lib.scoring import Score
-from gec_eb_lib.scoring.scores import short_digest
 from gec_eb_lib.text.examples import Example
 
 WORKSPACES: dict[str, type[Plain]] = {PLAIN: Plain, TAGS: Tagged, SMT: SmtWorkspace}

@@ -3,14 +3,14 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from gec_eb_lib import processes
 from gec_eb_lib.difftag import measures
 from gec_eb_lib.difftag.systems import corpora_of
 from gec_eb_lib.difftag.workspaces import Plain
 from gec_eb_lib.experiment import evaluation, record
 from gec_eb_lib.experiment.cache import CONTENT, Artifact, read_content, write_content
 from gec_eb_lib.experiment.evaluation import score_of
-from gec_eb_lib.results import DiffTagRun
+from gec_eb_lib.results.results import DiffTagRun
+from gec_eb_lib.runtime import processes
 from gec_eb_lib.settings import Stage
 
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from gec_eb_lib.difftag.vocabulary import TagVocabulary
-from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.packing import to_grid
+from gec_eb_lib.search.decoding import decode
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gec_eb_lib.corpora.catalogue import share_sentences
-from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.parameters import unknown
-from gec_eb_lib.profiles import ADD_FAIRSEQ, Profile, require_stages
+from gec_eb_lib.errors import GecError, GecWarning, unknown
+from gec_eb_lib.profiles import Profile
+from gec_eb_lib.profiles.checks import require_stages
+from gec_eb_lib.profiles.profile import ADD_FAIRSEQ
 from gec_eb_lib.settings import Lstm, Stage
 
 UNITS = ("word", "charcnn", "char")

@@ -18,9 +18,9 @@ from gec_eb_lib.experiment import evaluation
 from gec_eb_lib.experiment.cache import Artifact, write_content
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.models.decoding import decode
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import Profile
+from gec_eb_lib.search.decoding import decode
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
+from gec_eb_lib.analysis.win_ratios import gold_tokens
 from gec_eb_lib.experiment.base_model import base_model, open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.evaluation import outputs, retokenised_outputs
@@ -15,9 +16,8 @@ from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.models.batches import by_length
 from gec_eb_lib.models.likelihood import token_log_probs
 from gec_eb_lib.models.vocabulary import Ids
-from gec_eb_lib.progress import progress
-from gec_eb_lib.results import Density
-from gec_eb_lib.scoring.win_ratios import gold_tokens
+from gec_eb_lib.results.results import Density
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Example, tokens
 

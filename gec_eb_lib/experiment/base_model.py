@@ -8,15 +8,15 @@ from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
-from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.cache import RESUME_FILE, Artifact, digest_of, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
-from gec_eb_lib.models.backends import create_model, open_any
+from gec_eb_lib.models.backends.locating import backend_of, model_files
+from gec_eb_lib.models.backends.opening import create_model, open_any
 from gec_eb_lib.models.batches import Batch, Pair, shuffled_batches
-from gec_eb_lib.models.locating import backend_of, model_files
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.runtime import processes
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.training.loop import train

@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import explaining_full_disk, file_digest, read_json, write_json
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.files import explaining_full_disk, file_digest, read_json, write_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"  # written last: a folder without one is unfinished

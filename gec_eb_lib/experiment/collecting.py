@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
+from gec_eb_lib.analysis.thresholds import Sweep
+from gec_eb_lib.analysis.win_ratios import GoldTokens
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import analyses, evaluation, record
 from gec_eb_lib.experiment.base_model import BASE_SEED, base_model
@@ -14,11 +16,10 @@ from gec_eb_lib.experiment.exposure import exposure
 from gec_eb_lib.experiment.fine_tuning import candidates
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods import METHODS
-from gec_eb_lib.results import Exposure, History, Results, TestSet
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Exposure, History, TestSet
 from gec_eb_lib.runs import base_systems, has_ensemble, is_single
-from gec_eb_lib.scoring.scores import short_digest
-from gec_eb_lib.scoring.thresholds import Sweep
-from gec_eb_lib.scoring.win_ratios import GoldTokens
+from gec_eb_lib.runtime.files import short_digest
 from gec_eb_lib.suffixes import ENSEMBLE, RELEASED
 from gec_eb_lib.text.examples import tokens
 

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gec_eb_lib import scoring
+from gec_eb_lib.analysis import thresholds
+from gec_eb_lib.analysis.voting import vote
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import base_model, open_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode_with_rivals
-from gec_eb_lib.ownership import write_files
 from gec_eb_lib.runs import is_vote
-from gec_eb_lib.scoring import thresholds
-from gec_eb_lib.scoring.scorer import scorer_versions
-from gec_eb_lib.scoring.voting import vote
+from gec_eb_lib.runtime.ownership import write_files
+from gec_eb_lib.scoring.metrics import METRICS
+from gec_eb_lib.search.decoding import RIVALS_MARGIN, decode_with_rivals
 from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.text.tokenisation import retokenise
 
@@ -96,7 +96,7 @@ def score_outputs(space: Workspace, decoded: Artifact, corpus: str, metric: str 
         result = scoring.score(metric, best, space.corpus(corpus), tokenisation=spec.tokenisation)
         result.save(folder / SCORE_FILE)
 
-    return space.artifact("score", 1, make, [decoded], metric=metric, scorer=scorer_versions(metric))
+    return space.artifact("score", 1, make, [decoded], metric=metric, scorer=METRICS[metric].versions())
 
 
 def read_score(scored: Artifact) -> scoring.Score:

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gec_eb_lib import processes, runs
+from gec_eb_lib import runs
+from gec_eb_lib.analysis.win_ratios import GoldTokens, WinRatio, win_ratios
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import analyses, evaluation, fine_tuning
 from gec_eb_lib.experiment.base_model import BASE_SEED, base_stages, open_model
@@ -13,16 +14,19 @@ from gec_eb_lib.experiment.collecting import collect
 from gec_eb_lib.experiment.exposure import exposure
 from gec_eb_lib.experiment.record import training_record
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.files import run_folder
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
-from gec_eb_lib.parameters import parse_names, parse_seeds
-from gec_eb_lib.profiles import BASE, Profile, load_profile, require_stages
-from gec_eb_lib.recipe import default_recipe
-from gec_eb_lib.results import Density, History, Results, WinRatio
+from gec_eb_lib.profiles import Profile, load_profile
+from gec_eb_lib.profiles.checks import require_stages
+from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.profiles.recipe import default_recipe
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density, History
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.files import run_folder
+from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 from gec_eb_lib.scoring import Score
-from gec_eb_lib.scoring.win_ratios import GoldTokens, win_ratios
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.suffixes import ENSEMBLE
 from gec_eb_lib.text.examples import Example

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import torch
 
+from gec_eb_lib.analysis.accumulation import later_edits
 from gec_eb_lib.experiment.base_model import open_model
 from gec_eb_lib.experiment.cache import Artifact, write_content
 from gec_eb_lib.experiment.evaluation import outputs, retokenised_outputs
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.hardware import explaining_memory
 from gec_eb_lib.models.batches import by_length
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
-from gec_eb_lib.progress import progress
-from gec_eb_lib.text.accumulation import later_edits
+from gec_eb_lib.runtime.hardware import explaining_memory
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.examples import Edit, Example, tokens
 
 BATCH_TOKENS = 1024

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import (
     BASE_SEED,
@@ -29,10 +28,13 @@ from gec_eb_lib.methods.random_noise import with_random_noise
 from gec_eb_lib.methods.re_dp import CandidatesAlone, candidate_log_probs, delta_weights
 from gec_eb_lib.models.batches import Pair, by_length
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.profiles import BASE, Profile, require_stages
-from gec_eb_lib.progress import progress
+from gec_eb_lib.profiles import Profile
+from gec_eb_lib.profiles.checks import require_stages
+from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.profiles.variants import PARTS, method_entry
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.settings import Stage
-from gec_eb_lib.systems import PARTS, method_entry
 
 
 def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:

@@ -14,9 +14,9 @@ from gec_eb_lib import __version__
 from gec_eb_lib.experiment.base_model import base_model, base_stages
 from gec_eb_lib.experiment.cache import CONTENT, MANIFEST, Artifact, digest_of, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.profiles import BASE
-from gec_eb_lib.scoring.scores import short_digest
-from gec_eb_lib.systems import PARTS
+from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.profiles.variants import PARTS
+from gec_eb_lib.runtime.files import short_digest
 
 PACKAGES_THAT_MOVE_SCORES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
 

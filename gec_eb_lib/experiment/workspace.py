@@ -10,19 +10,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gec_eb_lib import processes
 from gec_eb_lib.corpora.loading import corpus_digest, load_corpus, stream_corpus
 from gec_eb_lib.data_summary import count_overlap, overlap_sentence, warn_unless_english
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.experiment.cache import FORMAT, Artifact
-from gec_eb_lib.files import read_json, write_json
-from gec_eb_lib.hardware import Hardware, choose_hardware
-from gec_eb_lib.models.backends import open_any
-from gec_eb_lib.models.decoding import decode
+from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.partners import partner_profiles
-from gec_eb_lib.profiles import Profile, check_profile
-from gec_eb_lib.scoring.scores import short_digest
+from gec_eb_lib.profiles import Profile
+from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.profiles.partners import partner_profiles
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.files import read_json, short_digest, write_json
+from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
+from gec_eb_lib.search.decoding import decode
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.corruption import copying_pairs, synthetic_pairs
 from gec_eb_lib.text.encoding import ENGLISH

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gec_eb_lib import processes
 from gec_eb_lib.methods.ce import Setup, gold_loss, require_finite
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.models.batches import Batch, by_length, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.progress import progress
 
 
 class Scorer:

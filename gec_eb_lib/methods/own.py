@@ -11,8 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from gec_eb_lib.errors import GecError
-from gec_eb_lib.parameters import unknown
+from gec_eb_lib.errors import GecError, unknown
 
 
 @dataclass(frozen=True)

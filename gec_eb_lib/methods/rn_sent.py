@@ -11,13 +11,13 @@ from typing import Any
 import torch
 from rapidfuzz.distance import Levenshtein
 
-from gec_eb_lib import processes
 from gec_eb_lib.methods import schedules
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.rn_word import with_gumbel_noise
 from gec_eb_lib.models.batches import Batch, Pair, by_length
-from gec_eb_lib.models.search import beam_search
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.search.beam import beam_search
 
 # Target tokens searched at a time. It is fixed, and each group has its own seed, so that the noise
 # depends on neither `accumulate` nor the number of processes.

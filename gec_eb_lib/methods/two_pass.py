@@ -11,12 +11,12 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from gec_eb_lib import processes
 from gec_eb_lib.methods.ce import CrossEntropy
 from gec_eb_lib.models.batches import Batch, Pair, count_tokens
 from gec_eb_lib.models.likelihood import weighted_loss
 from gec_eb_lib.models.model import Memory
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.runtime import processes
 
 
 @dataclass(frozen=True)

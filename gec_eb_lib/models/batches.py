@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from gec_eb_lib import processes
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.runtime import processes
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.models.layers import Context, Dropout, KeysAndValues, Stack, keys_and_values, run_stack
 from gec_eb_lib.models.packing import Packed, pack, to_grid
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
+from gec_eb_lib.runtime.hardware import Hardware
 
 
 @dataclass(frozen=True)

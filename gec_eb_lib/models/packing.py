@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.runtime.hardware import Hardware
 
 
 class Move(torch.autograd.Function):

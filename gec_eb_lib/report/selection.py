@@ -8,8 +8,8 @@ from typing import Any
 import tomli
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
 from gec_eb_lib.suffixes import ENSEMBLE, RELEASED
@@ -180,7 +180,3 @@ def estimates_by_system(results: Results, test_set: str) -> dict[str, dict[str, 
 @lru_cache(maxsize=16)
 def _resampled(systems: tuple[tuple[Score, ...], ...]) -> list[dict[str, Estimate]]:
     return resample(systems) if systems else []
-
-
-def measure_name(score: Score) -> str:
-    return "GLEU" if score.metric == "gleu" else f"F{score.signature.beta:g}"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from gec_eb_lib.ownership import write_files
-from gec_eb_lib.report import typeset
+from gec_eb_lib.report.render import typeset
 from gec_eb_lib.report.selection import provenance
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.ownership import write_files
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -8,28 +8,30 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.ownership import write_files
-from gec_eb_lib.progress import progress
-from gec_eb_lib.report.analyses import table5, table7
-from gec_eb_lib.report.buckets import figure3
-from gec_eb_lib.report.canvas import figure_files
-from gec_eb_lib.report.claim_list import claims
-from gec_eb_lib.report.control.figures import exposure_by_distance, precision_recall
-from gec_eb_lib.report.control.table import controls
-from gec_eb_lib.report.curves import figure2, learning_curves
-from gec_eb_lib.report.difftag.bias import difftag_bias, difftag_bias_curve
-from gec_eb_lib.report.difftag.frequency import difftag_frequency
-from gec_eb_lib.report.difftag.systems import difftag_systems
-from gec_eb_lib.report.folders import side_by_side
-from gec_eb_lib.report.headline import table3, table13
-from gec_eb_lib.report.published import table2
-from gec_eb_lib.report.recipe import best_recipe, stated_recipe
+from gec_eb_lib.report.cao.claims import claims
+from gec_eb_lib.report.cao.figure2 import figure2
+from gec_eb_lib.report.cao.figure3 import figure3
+from gec_eb_lib.report.cao.table2 import table2
+from gec_eb_lib.report.cao.table3 import table3, table13
+from gec_eb_lib.report.cao.table5 import table5
+from gec_eb_lib.report.cao.table7 import table7
+from gec_eb_lib.report.cao.table8 import table8
+from gec_eb_lib.report.extras.control_figures import exposure_by_distance, precision_recall
+from gec_eb_lib.report.extras.controls import controls
+from gec_eb_lib.report.extras.learning_curves import learning_curves
+from gec_eb_lib.report.extras.recipe import best_recipe, stated_recipe
+from gec_eb_lib.report.extras.side_by_side import side_by_side
+from gec_eb_lib.report.render.canvas import figure_files
+from gec_eb_lib.report.render.typeset import as_html
+from gec_eb_lib.report.render.web_page import figure_section, skipped_section, web_page
+from gec_eb_lib.report.schmaltz.bias import difftag_bias, difftag_bias_curve
+from gec_eb_lib.report.schmaltz.frequency import difftag_frequency
+from gec_eb_lib.report.schmaltz.systems import difftag_systems
 from gec_eb_lib.report.selection import NothingToShow, provenance
-from gec_eb_lib.report.switching import table8
 from gec_eb_lib.report.table import Table
-from gec_eb_lib.report.typeset import as_html
-from gec_eb_lib.report.web_page import figure_section, skipped_section, web_page
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.ownership import write_files
+from gec_eb_lib.runtime.progress import progress
 
 PAGE = "report.html"
 Parts = dict[str, Callable[[Results], Table | Figure]]

@@ -1,26 +1,21 @@
 """A score is its per-sentence statistics, and a signature that says what it may be compared with."""
 
-import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import read_json, write_json
-from gec_eb_lib.scoring import gleu
-from gec_eb_lib.scoring.counts import Row, choose_annotators, summarise
+from gec_eb_lib.runtime.files import read_json, short_digest, write_json
+from gec_eb_lib.scoring.metrics import METRICS
+from gec_eb_lib.scoring.metrics.counts import summarise
+from gec_eb_lib.scoring.metrics.metric import Metric, Rows, TypedRows
 
 FORMAT = 1
-METRICS = ("m2", "errant", "gleu")
-
-# One sentence against one annotator: (error type, tp, fp, fn) for each type that occurs.
-TypedRows = tuple[tuple[str, int, int, int], ...]
-
-
-def short_digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class Signature:
     options: str = ""
 
     def __str__(self) -> str:
-        beta = "" if self.metric == "gleu" else f"beta={self.beta:g}"
+        beta = f"beta={self.beta:g}" if "beta" in METRICS[self.metric].reads else ""
         parts = (
             f"metric={self.metric} gold={self.gold} refs={self.references} tok={self.tokenisation}",
             beta,
@@ -51,8 +46,8 @@ class Signature:
 @dataclass(frozen=True)
 class Score:
     signature: Signature
-    # statistics[sentence][annotator] is (tp, fp, fn), or a row of `gleu.py`.
-    statistics: tuple[tuple[Row, ...], ...]
+    # statistics[sentence][annotator] is (tp, fp, fn), or the row that another metric describes.
+    statistics: Rows
     # Indexed in the same way; ERRANT only.
     typed: tuple[tuple[TypedRows, ...], ...] | None = None
 
@@ -63,25 +58,47 @@ class Score:
     def metric(self) -> str:
         return self.signature.metric
 
-    @cached_property
+    @property
+    def scorer(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def measure(self) -> str:
+        """What `value` is called, such as F0.5."""
+        return self.scorer.measure(self.signature.beta)
+
+    @property
+    def value(self) -> float:
+        """As a fraction."""
+        return self._summary[self.scorer.key]
+
+    @property
     def chosen(self) -> tuple[int, ...]:
-        """For each sentence, which of its rows counts. GLEU draws references and chooses none."""
-        if self.metric == "gleu":
-            raise GecError("GLEU chooses no annotator: it averages over random draws of references")
-        return choose_annotators(self.metric, self.statistics, self.signature.beta)
+        """For each sentence, which of its rows counts."""
+        if self._chosen is None:
+            raise GecError(f"{self.scorer.label} chooses no annotator: it averages over the references")
+        return self._chosen
 
     @cached_property
-    def value(self) -> float:
-        """F or GLEU, as a fraction."""
-        return gleu.corpus_gleu(self.statistics) if self.metric == "gleu" else self.summary()["f"]
+    def table(self) -> np.ndarray:
+        """(sentences, columns): what each sentence counts with, when the test set is resampled."""
+        if self._chosen is None:
+            counted: list[Any] = [np.mean(rows, axis=0) for rows in self.statistics]
+        else:
+            counted = [rows[index] for rows, index in zip(self.statistics, self._chosen, strict=True)]
+        return np.array(counted, float).reshape(-1, self.scorer.row_length)
+
+    @cached_property
+    def _chosen(self) -> tuple[int, ...] | None:
+        return self.scorer.choose(self.statistics, self.signature.beta)
+
+    @cached_property
+    def _summary(self) -> dict[str, float]:
+        return self.scorer.summary(self.statistics, self.table, self.signature.beta)
 
     def summary(self) -> dict[str, float]:
-        """`tp`, `fp`, `fn`, `precision`, `recall` and `f`; or `gleu`."""
-        if self.metric == "gleu":
-            return {"gleu": self.value}
-        counted = [rows[index] for rows, index in zip(self.statistics, self.chosen, strict=True)]
-        tp, fp, fn = (sum(row[column] for row in counted) for column in range(3))
-        return summarise(tp, fp, fn, self.signature.beta)
+        """`tp`, `fp`, `fn`, `precision`, `recall` and `f`; or the value alone, under a key such as `gleu`."""
+        return dict(self._summary)
 
     def by_type(self) -> dict[str, dict[str, float]]:
         """A summary for each error type, as `errant_compare -cat 3` gives."""
@@ -107,21 +124,27 @@ class Score:
         """Counts and the names of error types; never a word of the corpus. It replaces only another score."""
         if not force:
             require_replaceable(Path(path))
-        write_json(Path(path), FORMAT, asdict(self))
+        write_json(Path(path), FORMAT, self.to_dict())
 
     @classmethod
     def load(cls, path: str | Path) -> "Score":
         content = read_json(Path(path), FORMAT)
         try:
-            signature, typed = Signature(**content["signature"]), content["typed"]
-            statistics = tuple(tuple(tuple(map(int, row)) for row in rows) for rows in content["statistics"])
-            if typed is not None:
-                typed = tuple(tuple(tuple(map(tuple, rows)) for rows in sentence) for sentence in typed)
+            return cls.from_dict(content)
         except (KeyError, TypeError, ValueError) as error:
             raise GecError(f"{path}: this is not a saved score ({error!r})") from error
-        width = gleu.ROW_LENGTH if signature.metric == "gleu" else 3
-        if signature.metric not in METRICS or any(set(map(len, rows)) != {width} for rows in statistics):
-            raise GecError(f"{path}: its statistics are not those of {signature.metric}")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"signature": vars(self.signature), "statistics": self.statistics, "typed": self.typed}
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "Score":
+        signature, typed = Signature(**content["signature"]), content["typed"]
+        statistics = tuple(tuple(tuple(map(int, row)) for row in rows) for rows in content["statistics"])
+        if any(set(map(len, rows)) != {METRICS[signature.metric].row_length} for rows in statistics):
+            raise ValueError(f"its statistics are not those of {signature.metric}")
+        if typed is not None:
+            typed = tuple(tuple(tuple(map(tuple, rows)) for rows in sentence) for sentence in typed)
         return cls(signature, statistics, typed)
 
 
@@ -129,7 +152,7 @@ def require_replaceable(path: Path) -> None:
     if not path.exists():
         return
     with suppress(GecError):
-        if read_json(path, FORMAT).keys() == vars(Score.load(path)).keys():
+        if read_json(path, FORMAT).keys() == Score.load(path).to_dict().keys():
             return
     raise GecError(
         f"{path} would be replaced, but it is not a saved score. "

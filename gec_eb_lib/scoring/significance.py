@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.scoring.gleu import gleu_of_totals
-from gec_eb_lib.scoring.scores import Score, Signature
+from gec_eb_lib.scoring.scores import Score
 
 RESAMPLES = 10_000
 # The sign test's p shrinks towards 0 as resamples are added, so their number is part of its definition.
@@ -93,7 +92,9 @@ def resample(
     totals = _resampled_totals([score for scores in systems for score in scores], resamples, seed)
     estimates, first = [], 0
     for scores in systems:
-        quantities = _quantities(totals[:, first : first + len(scores)], scores[0].signature)
+        quantities = scores[0].scorer.quantities(
+            totals[:, first : first + len(scores)], scores[0].signature.beta
+        )
         summaries = [score.summary() | {"value": score.value} for score in scores]
         by_seed = {name: np.array([summary[name] for summary in summaries]) for name in quantities}
         estimates.append({name: Estimate(by_seed[name], quantities[name].mean(1)) for name in quantities})
@@ -118,32 +119,9 @@ def _check(sides: Sequence[Sequence[Score]], resamples: int, seed: int, confiden
             )
 
 
-def _sentence_table(score: Score) -> np.ndarray:
-    """(N, C). A sentence keeps the annotator that it had in the whole set; GLEU's has the mean of its own."""
-    if score.metric == "gleu":
-        return np.array([np.mean(rows, axis=0) for rows in score.statistics])
-    return np.array([rows[index] for rows, index in zip(score.statistics, score.chosen, strict=True)], float)
-
-
-def _quantities(totals: np.ndarray, signature: Signature) -> dict[str, np.ndarray]:
-    """(R, S, C) -> (R, S) for each quantity. As in the scorers, a ratio of nothing to nothing is 1."""
-
-    def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-        return np.divide(part, whole, out=np.ones_like(part), where=whole != 0)
-
-    if signature.metric == "gleu":
-        return {"value": gleu_of_totals(totals)}
-    (tp, fp, fn), weight = np.moveaxis(totals, -1, 0), signature.beta**2
-    return {
-        "value": ratio((1 + weight) * tp, weight * (tp + fn) + tp + fp),
-        "precision": ratio(tp, tp + fp),
-        "recall": ratio(tp, tp + fn),
-    }
-
-
 def _resampled_totals(scores: Sequence[Score], resamples: int, seed: int) -> np.ndarray:
     """(R, S, C): every score on the same R test sets, each of N sentences drawn with replacement."""
-    tables = [_sentence_table(score) for score in scores]
+    tables = [score.table for score in scores]
     # Equal scores share their columns of the product, so that they are rounded alike and tie exactly.
     distinct = {table.tobytes(): table for table in tables}
     places = [list(distinct).index(table.tobytes()) for table in tables]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.examples import tokens
 from gec_eb_lib.text.spacy_rules import RememberedRules
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import torch
 
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.files import replacing
+from gec_eb_lib.runtime.files import replacing
 
 FORMAT = 1
 # torch.load takes flipped bytes for weights, so a file ends with the hex SHA-256 of all before it.

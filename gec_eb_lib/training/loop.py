@@ -11,12 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gec_eb_lib import processes
-from gec_eb_lib.hardware import explaining_memory, return_freed_memory
 from gec_eb_lib.methods.ce import CrossEntropy, require_finite
 from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
-from gec_eb_lib.progress import progress, show_losses
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.hardware import explaining_memory, return_freed_memory
+from gec_eb_lib.runtime.progress import progress, show_losses
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 

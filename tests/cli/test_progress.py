@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from gec_eb_lib import progress as bars
-from gec_eb_lib.cli.display import Display
-from gec_eb_lib.cli.estimate import Timing, duration, seconds_left
+from gec_eb_lib.runner.display import Display
+from gec_eb_lib.runner.estimate import Timing, duration, seconds_left
+from gec_eb_lib.runtime import progress as bars
 
 
 def worked(cost, seconds):

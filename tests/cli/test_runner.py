@@ -12,11 +12,13 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from gec_eb_lib import planning
-from gec_eb_lib.cli import display, reproduce, runner
+from gec_eb_lib.cli import reproduce
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.planning import Step
+from gec_eb_lib.experiment import plan as planning
+from gec_eb_lib.experiment.plan import Step
+from gec_eb_lib.runner import display
+from gec_eb_lib.runner import notebooks as runner
 
 # One child stays in the kernel's process group and ignores Ctrl-C. The other leaves it, as torchrun's do.
 START_CHILDREN = """
@@ -67,7 +69,7 @@ def test_notebooks_run_here_in_our_own_kernel_and_report_to_the_terminal(run, tm
     cell = """
 import json, os, sys, time, warnings, ipykernel
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 warnings.warn("the GPU stays idle", GecWarning)
 warnings.warn_explicit("old API", FutureWarning, "/site-packages/other.py", 1)
 os.system("echo from a child")

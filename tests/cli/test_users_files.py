@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from gec_eb_lib import ownership
-from gec_eb_lib.cli import runner
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.files import shipped
 from gec_eb_lib.results import Results
+from gec_eb_lib.runner import notebooks as runner
+from gec_eb_lib.runtime import ownership
+from gec_eb_lib.runtime.files import shipped
 
 SCORE = ["score", "--metric", "m2", "--source", "src.txt", "--refs", "ref.txt", "--hyp", "hyp.txt"]
 REPORT = ["report", "--results", str(shipped("data", "results", "difftag")), "--out", "."]

@@ -13,7 +13,8 @@ from gec_eb_lib.corpora.overlap import joint_places, place, seen_in
 from gec_eb_lib.data_summary import SEEN, describe_data
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.profiles import check_profile, make_profile
+from gec_eb_lib.profiles import make_profile
+from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.report import table3
 from gec_eb_lib.results import Results
 from gec_eb_lib.text.examples import Example

@@ -7,7 +7,7 @@ from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.corpora.fetching import archives, fetch
 from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.files import file_digest
+from gec_eb_lib.runtime.files import file_digest
 from gec_eb_lib.text.examples import Example
 
 LONG = " ".join(["так"] * 16)

@@ -53,7 +53,7 @@ def test_a_threshold_drops_the_edits_that_rivals_do_not_share(run, monkeypatch, 
     # The comma has 0.55 of the probability, and the verb 0.85.
     rivals = {"However , it rains .": 0.55, "However it rains .": 0.3, "However it rain .": 0.15}
     n_best = [(text, math.log(share)) for text, share in rivals.items()]
-    monkeypatch.setattr("gec_eb_lib.models.decoding.decode_with_rivals", lambda *_: [n_best])
+    monkeypatch.setattr("gec_eb_lib.search.decoding.decode_with_rivals", lambda *_: [n_best])
     assert run("However it rain.", "--threshold", threshold) == (expected, "")
 
 
@@ -156,7 +156,7 @@ def test_plain_transformers_generates_a_whole_sentence_from_an_export(taught, lo
 
 @pytest.mark.slow
 def test_plain_fairseq_loads_an_export(tmp_path):
-    from gec_eb_lib.models.search import beam_search, length_limit
+    from gec_eb_lib.search.beam import beam_search, length_limit
 
     model = tiny_model("fairseq")
     model.save(tmp_path / "trained")

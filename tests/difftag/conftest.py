@@ -3,7 +3,7 @@ import torch
 
 from gec_eb_lib.difftag.lstm.model import LstmModel
 from gec_eb_lib.difftag.lstm.symbols import count_symbols
-from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Lstm
 from gec_eb_lib.text.examples import Example
 

@@ -12,10 +12,11 @@ from gec_eb_lib.difftag.systems import System, check_systems, split_methods
 from gec_eb_lib.difftag.tags import undo_tags
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment import workspace
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile, make_profile
-from gec_eb_lib.results import History, Results
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import History
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import learning_rate
 

@@ -7,7 +7,7 @@ from gec_eb_lib.difftag.tags import make_tags
 from gec_eb_lib.experiment.base_model import to_pairs
 from gec_eb_lib.methods.ce import gold_loss
 from gec_eb_lib.models.likelihood import token_log_probs
-from gec_eb_lib.models.search import beam_search
+from gec_eb_lib.search.beam import beam_search
 from gec_eb_lib.text.examples import Example
 
 PAIRS = [("he go to shop .", "he goes to the shop ."), ("go", "go ."), ("the shoop go", "the shop")]

@@ -8,9 +8,9 @@ from gec_eb_lib.difftag.lstm.symbols import UNK
 from gec_eb_lib.difftag.search import Search, decode_tags
 from gec_eb_lib.difftag.tags import TAGS, escape, repair_tags, undo_tags
 from gec_eb_lib.difftag.vocabulary import BorrowedTags
-from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import create_model
+from gec_eb_lib.models.backends.opening import create_model
 from gec_eb_lib.models.likelihood import token_log_probs
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
 
 SOURCES = ["he go to shop .", "go", "naïve 日本 <del> shoop go", "the the the"]

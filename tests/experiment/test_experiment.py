@@ -10,11 +10,12 @@ from gec_eb_lib.corpora.catalogue import CorpusSpec
 from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.experiment import Experiment, analyses, base_model, workspace
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report import table3
-from gec_eb_lib.results import Density, Results
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings, Stage
 from tests.tiny import tiny_model
 

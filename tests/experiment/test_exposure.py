@@ -1,7 +1,7 @@
 import pytest
 
 from gec_eb_lib.experiment.exposure import Question, answers, count_exposure, question
-from gec_eb_lib.models.search import beam_search
+from gec_eb_lib.search.beam import beam_search
 from gec_eb_lib.text.examples import Edit, Example
 from tests.tiny import tiny_model
 

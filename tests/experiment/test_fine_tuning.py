@@ -128,7 +128,7 @@ def test_re_dp_weighs_each_pairs_own_candidates_once_for_all_seeds(space_with):
 IN_EACH_PROCESS = """
 import sys
 from pathlib import Path
-from gec_eb_lib import processes
+from gec_eb_lib.runtime import processes
 from gec_eb_lib.experiment.fine_tuning import trained_model
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.profiles import load_profile

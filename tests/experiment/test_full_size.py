@@ -14,10 +14,11 @@ from gec_eb_lib.corpora.catalogue import corpus_paths
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import base_stages
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.hardware import Hardware, return_freed_memory
-from gec_eb_lib.models.backends import open_any
-from gec_eb_lib.models.locating import cached_config
-from gec_eb_lib.profiles import check_profile, load_profile
+from gec_eb_lib.models.backends.locating import cached_config
+from gec_eb_lib.models.backends.opening import open_any
+from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.runtime.hardware import Hardware, return_freed_memory
 from gec_eb_lib.text.alignment import has_spacy_model
 
 pytestmark = pytest.mark.skipif(not has_spacy_model(), reason="both profiles need ERRANT")
@@ -91,7 +92,7 @@ def test_every_stage_runs_at_full_size(name, n_parameters, with_stand_ins, tmp_p
     profile = shortened(with_stand_ins(name))
     if profile.model.name and os.environ.get("HF_HUB_OFFLINE") and not cached_config(profile.model.name):
         pytest.skip("needs the model hub")
-    monkeypatch.setattr("gec_eb_lib.models.search.length_limit", lambda *_: 6)  # random weights never stop
+    monkeypatch.setattr("gec_eb_lib.search.beam.length_limit", lambda *_: 6)  # random weights never stop
     experiment = Experiment(profile, tmp_path / "run", methods="dm", seeds=1)
     histories = [*experiment.train_base(), experiment.fine_tune("dm", 1)]
     for stage, history in zip([*profile.base, profile.finetune], histories, strict=True):

@@ -12,8 +12,8 @@ import torch
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment import Experiment, base_model
 from gec_eb_lib.experiment.cache import Artifact, write_content
-from gec_eb_lib.files import write_json
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.runtime.files import write_json
 from gec_eb_lib.training import loop
 from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 

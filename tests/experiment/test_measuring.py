@@ -6,11 +6,11 @@ import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment, evaluation
+from gec_eb_lib.experiment.plan import plan
 from gec_eb_lib.merging import merge_results
-from gec_eb_lib.models.decoding import RIVALS_MARGIN, decode
-from gec_eb_lib.planning import plan
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.results import Results
+from gec_eb_lib.search.decoding import RIVALS_MARGIN, decode
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*little in common")  # true of so tiny a model
 
@@ -103,7 +103,7 @@ def test_a_submission_is_a_zip_of_one_file_with_a_line_for_each_sentence(profile
 
 def test_each_run_records_the_machine_that_trained_it(profile, out, tmp_path, monkeypatch):
     shutil.copytree(out / "cache", tmp_path / "cache")
-    monkeypatch.setattr("gec_eb_lib.hardware.Hardware.describe", lambda _: "a later machine")
+    monkeypatch.setattr("gec_eb_lib.runtime.hardware.Hardware.describe", lambda _: "a later machine")
     experiment = Experiment(profile, tmp_path, "ce,fast", 1)
     seconds = experiment.fine_tune("fast", 1).seconds
     runs = experiment.results().runs

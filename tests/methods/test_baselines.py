@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.methods import rn_sent, schedules
 from gec_eb_lib.methods.ad_bridge import AdaptiveBridge
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
@@ -20,7 +19,8 @@ from gec_eb_lib.methods.rn_word import WordNoise
 from gec_eb_lib.methods.ss import ScheduledSampling
 from gec_eb_lib.methods.two_pass import Marked
 from gec_eb_lib.models.batches import Pair
-from gec_eb_lib.models.search import Hypothesis
+from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.search.beam import Hypothesis
 from gec_eb_lib.settings import Augmentation, Baselines, Reweighting, Stage
 from gec_eb_lib.training import loop
 from tests.tiny import FAMILIES, gradient_of, native_logits, relative_error, tiny_batch, tiny_model

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import create_model, load_model
-from gec_eb_lib.models.search import beam_search, length_limit
+from gec_eb_lib.models.backends.opening import create_model, load_model
+from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.search.beam import beam_search, length_limit
 from gec_eb_lib.settings import ModelSettings
 from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_model
 

@@ -15,11 +15,11 @@ import torch
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment import Experiment, base_model
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import open_any
-from gec_eb_lib.models.bpe import Codes
-from gec_eb_lib.models.search import beam_search, length_limit
+from gec_eb_lib.models.backends.bpe import Codes
+from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.search.beam import beam_search, length_limit
 from tests.tiny import SENTENCES, tiny_model
 
 pytest.importorskip("fairseq")

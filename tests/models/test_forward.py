@@ -3,10 +3,10 @@ import pytest
 import torch
 import transformers
 
-from gec_eb_lib.hardware import Hardware
+from gec_eb_lib.models.backends.transformers_backend import T5
 from gec_eb_lib.models.likelihood import token_log_probs, weighted_loss
 from gec_eb_lib.models.packing import pack
-from gec_eb_lib.models.transformers_backend import T5
+from gec_eb_lib.runtime.hardware import Hardware
 from tests.tiny import FAMILIES, gradient_of, native_logits, relative_error, tiny_batch, tiny_model
 
 

@@ -10,10 +10,10 @@ import transformers
 from huggingface_hub import constants
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.hardware import Hardware
-from gec_eb_lib.models.backends import open_any
-from gec_eb_lib.models.decoding import decode
-from gec_eb_lib.models.locating import cached_config
+from gec_eb_lib.models.backends.locating import cached_config
+from gec_eb_lib.models.backends.opening import open_any
+from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.search.decoding import decode
 from tests.tiny import SENTENCES, native_logits, tiny_model
 
 T5_SHAPE = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_heads": 2, "decoder_start_token_id": 0}

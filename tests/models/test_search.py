@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
-from gec_eb_lib.models.best_first import Frontier, best_first_search
-from gec_eb_lib.models.decoding import BEST_ONLY_MARGIN, RIVALS_MARGIN, decode
-from gec_eb_lib.models.prepacking import prepacked
-from gec_eb_lib.models.search import Hypothesis, beam_search, length_limit, top_symbols
-from gec_eb_lib.models.stepping import TREES, Stepper
+from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.search.beam import Hypothesis, beam_search, length_limit, top_symbols
+from gec_eb_lib.search.best_first import Frontier, best_first_search
+from gec_eb_lib.search.decoding import BEST_ONLY_MARGIN, RIVALS_MARGIN, decode
+from gec_eb_lib.search.prepacking import prepacked
+from gec_eb_lib.search.stepping import TREES, Stepper
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import train
 from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_model

@@ -12,7 +12,7 @@ import nbformat
 import psutil
 import pytest
 
-from gec_eb_lib.files import shipped
+from gec_eb_lib.runtime.files import shipped
 
 PATIENCE_SECONDS = 600  # the smoke profile is trained on the way
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")

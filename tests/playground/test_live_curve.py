@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
-from gec_eb_lib import live_curve
-from gec_eb_lib.progress import progress, show_losses
+from gec_eb_lib.runtime import live_curve
+from gec_eb_lib.runtime.progress import progress, show_losses
 
 
 def rows(*losses):

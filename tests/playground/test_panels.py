@@ -3,7 +3,7 @@ import torch
 from bs4 import BeautifulSoup
 
 from gec_eb_lib.correcting import Corrector
-from gec_eb_lib.playground import differences, sentence, widgets
+from gec_eb_lib.notebook.playground import differences, sentence, widgets
 from gec_eb_lib.settings import Augmentation
 from gec_eb_lib.text.alignment import has_spacy_model
 from gec_eb_lib.text.examples import Example

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from gec_eb_lib.results import Density, Exposure, History, Results, TestSet, WinRatio
+from gec_eb_lib.analysis.thresholds import Sweep
+from gec_eb_lib.analysis.win_ratios import WinRatio
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density, Exposure, History, TestSet
 from gec_eb_lib.scoring import Score, Signature
-from gec_eb_lib.scoring.thresholds import Sweep
 
 TESTS = [
     ("conll14", "CoNLL-2014", "m2"),

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from gec_eb_lib.files import shipped
 from gec_eb_lib.report import exposure_by_distance, figure3, precision_recall, table3, table7, table13
 from gec_eb_lib.report.selection import missing_notes
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 
 
 @pytest.mark.parametrize(("make", "first"), [(table3, "Base, CE"), (table7, "CE")])

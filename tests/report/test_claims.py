@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.report import claims
-from gec_eb_lib.report.verdicts import Check, overall
-from gec_eb_lib.results import Density, History, Results, TestSet, WinRatio
+from gec_eb_lib.report.cao.verdicts import Check, overall
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density, History, TestSet
 
 YES, NO, OPEN, ABSENT = "reproduced", "not reproduced", "inconclusive at this scale", "not measured"
 ON_WI = {"settings": {"finetune": {"corpora": ["wi.train"]}, "corpora": []}}

@@ -8,10 +8,10 @@ from bs4 import BeautifulSoup
 
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.files import shipped
 from gec_eb_lib.report import write
-from gec_eb_lib.report.headline import measured_rows
+from gec_eb_lib.report.score_rows import measured_rows
 from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
 
 REPORT_WITHOUT_TORCH = """
 import sys

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gec_eb_lib.files import shipped
+from gec_eb_lib.analysis.equal_precision import Curves
+from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.report import NothingToShow, controls, exposure_by_distance, precision_recall, table3
-from gec_eb_lib.results import Exposure, Results, TestSet
-from gec_eb_lib.scoring.caution import Curves
-from gec_eb_lib.scoring.thresholds import Sweep
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Exposure, TestSet
+from gec_eb_lib.runtime.files import shipped
 
 N = 40
 # (right, wrong) edits in a sentence at the thresholds 0, 0.5 and 0.9.

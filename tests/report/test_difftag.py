@@ -4,7 +4,8 @@ import pytest
 
 from gec_eb_lib import report
 from gec_eb_lib.difftag.measures import GROUPS
-from gec_eb_lib.results import DiffTagRun, Results
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import DiffTagRun
 from gec_eb_lib.scoring.scores import Score, Signature
 
 GRID = [[0.0, 1, 0, 9], [0.5, 4, 4, 6], [1.0, 5, 15, 5]]

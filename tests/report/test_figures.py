@@ -5,10 +5,11 @@ import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.report import NothingToShow, figure2, figure3, learning_curves, save_figure, write_report
-from gec_eb_lib.report.buckets import buckets
-from gec_eb_lib.report.canvas import canvas
+from gec_eb_lib.report.cao.figure3 import buckets
+from gec_eb_lib.report.render.canvas import canvas
 from gec_eb_lib.report.selection import SYSTEM_LABELS
-from gec_eb_lib.results import History, Results, TestSet
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import History, TestSet
 
 
 def scorer_history(first_rank_by_update):

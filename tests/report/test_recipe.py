@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.report import NothingToShow, best_recipe, write_report
-from gec_eb_lib.results import History, Results, TestSet
-from gec_eb_lib.scoring.thresholds import Sweep
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import History, TestSet
 
 N = 40
 # (right, wrong) edits in a sentence at the thresholds 0, 0.5 and 0.9: on the test set, then on the dev set.

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.results import Density, Results
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density
 
 
 def contents(folder):

@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.report import side_by_side
-from gec_eb_lib.report.folders import run_names
+from gec_eb_lib.report.extras.side_by_side import run_names
 from gec_eb_lib.results import Results
 
 POOR, GOOD = [(1, 1, 1)] * 30, [(2, 0, 0)] * 30

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.report import (
     NothingToShow,
     claims,
@@ -19,9 +20,10 @@ from gec_eb_lib.report import (
     table13,
 )
 from gec_eb_lib.report.selection import baselines_of, paper
-from gec_eb_lib.results import Density, History, Results, WinRatio
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import Density, History
 from gec_eb_lib.scoring import Score, Signature, compare
-from gec_eb_lib.scoring.gleu import ROW_LENGTH
+from gec_eb_lib.scoring.metrics.gleu import ROW_LENGTH
 
 AWKWARD = r"=[x]_1 <b>|$y$ 50% & \z #{~^}"
 NAMES = (AWKWARD, "Моя модель-2 (Їжак)", "ą é ß β=0.5", '日本 🙂 "a--b" Ѣ', "[*] a very long name " * 6)

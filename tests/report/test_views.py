@@ -5,7 +5,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.report import views
+from gec_eb_lib.notebook import views
 from gec_eb_lib.scoring import score
 from gec_eb_lib.text.alignment import MISSING, ONE_TO_ONE, SURPLUS, SWAP
 from gec_eb_lib.text.examples import Example
@@ -110,5 +110,5 @@ def test_a_sentence_that_is_not_there_is_refused(wanted, cause):
 
 
 def test_views_need_no_torch():
-    code = "import sys, gec_eb_lib.report.views; sys.exit('torch' in sys.modules)"
+    code = "import sys, gec_eb_lib.notebook.views; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.scoring import errant_edits, score
+from gec_eb_lib.scoring import score
+from gec_eb_lib.scoring.metrics.errant import edits as errant_edits
 from gec_eb_lib.text import alignment
 from gec_eb_lib.text.examples import Edit, Example
 from gec_eb_lib.text.m2_format import format_m2

@@ -2,7 +2,7 @@ import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.scoring import score
-from gec_eb_lib.scoring.m2 import dense
+from gec_eb_lib.scoring.metrics.m2 import dense
 from gec_eb_lib.text.examples import Example
 
 

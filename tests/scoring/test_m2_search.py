@@ -6,11 +6,11 @@ from itertools import combinations
 import pytest
 
 from benchmarks import plain_m2
-from gec_eb_lib.scoring import m2
-from gec_eb_lib.scoring.m2 import closure, dense, shortcut, sparse
-from gec_eb_lib.scoring.m2.lattice import build_lattice
-from gec_eb_lib.scoring.m2.one_arc import measure_arc
-from gec_eb_lib.scoring.m2.weights import gold_prices
+from gec_eb_lib.scoring.metrics.m2 import closure, dense, shortcut, sparse
+from gec_eb_lib.scoring.metrics.m2 import sentence as m2
+from gec_eb_lib.scoring.metrics.m2.lattice import build_lattice
+from gec_eb_lib.scoring.metrics.m2.one_arc import measure_arc
+from gec_eb_lib.scoring.metrics.m2.weights import gold_prices
 from gec_eb_lib.text.examples import Edit
 
 

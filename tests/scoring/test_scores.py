@@ -4,8 +4,9 @@ import math
 import pytest
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.scoring import METRICS, Score, Signature, score
-from gec_eb_lib.scoring.counts import choose_annotators
+from gec_eb_lib.scoring import Score, Signature, score
+from gec_eb_lib.scoring.metrics import METRICS
+from gec_eb_lib.scoring.metrics.counts import choose_annotators
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.pairs import read_parallel
 

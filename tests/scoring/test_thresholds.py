@@ -4,8 +4,8 @@ from math import log
 import pytest
 
 from gec_eb_lib import scoring
+from gec_eb_lib.analysis.thresholds import Sweep, edit_confidences, sweep
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.scoring.thresholds import Sweep, edit_confidences, sweep
 from gec_eb_lib.text.alignment import has_spacy_model
 from gec_eb_lib.text.examples import Edit, Example
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from gec_eb_lib.scoring.thresholds import edit_confidences, with_confident_edits
-from gec_eb_lib.scoring.voting import vote
+from gec_eb_lib.analysis.thresholds import edit_confidences, with_confident_edits
+from gec_eb_lib.analysis.voting import vote
 
 SOURCE = "He go to school in monday"
 BOTH, VERB, DAY = "He goes to school on Monday", "He goes to school in monday", "He go to school on Monday"

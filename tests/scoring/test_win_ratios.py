@@ -1,4 +1,4 @@
-from gec_eb_lib.scoring.win_ratios import gold_tokens, win_ratios
+from gec_eb_lib.analysis.win_ratios import gold_tokens, win_ratios
 
 PAD = 0
 ROWS = {7: ((5, 6, 7, 1), (5, PAD, 7, 1)), 2: ((5, 1), (5, 1))}

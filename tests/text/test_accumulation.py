@@ -1,6 +1,6 @@
 import pytest
 
-from gec_eb_lib.text.accumulation import LaterEdit, Recovery, later_edits, recoveries
+from gec_eb_lib.analysis.accumulation import LaterEdit, Recovery, later_edits, recoveries
 from gec_eb_lib.text.examples import Edit, Example
 
 SOURCE, TARGET = "a b c d e f g h", "A b c D e f h"

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
 from gec_eb_lib.models.batches import count_tokens
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Augmentation, Reweighting, Stage
 from gec_eb_lib.training import loop
 from tests.tiny import native_logits, relative_error, tiny_batch, tiny_model

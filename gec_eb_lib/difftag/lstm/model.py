@@ -17,12 +17,12 @@ from torch.nn import functional
 from gec_eb_lib.difftag.lstm.kernels import ReusedFactor, run_padded
 from gec_eb_lib.difftag.lstm.network import build_network
 from gec_eb_lib.difftag.lstm.symbols import PAD, Symbols
-from gec_eb_lib.files import read_json, write_json
-from gec_eb_lib.hardware import Hardware
 from gec_eb_lib.models.layers import Dropout
 from gec_eb_lib.models.model import Memory, Model
 from gec_eb_lib.models.packing import Packed, to_grid
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.runtime.files import read_json, write_json
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Lstm
 
 FORMAT = 1

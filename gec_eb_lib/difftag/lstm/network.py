@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from gec_eb_lib.difftag.lstm.symbols import PAD, RESERVED, Symbols
-from gec_eb_lib.models.backends import import_fairseq
+from gec_eb_lib.models.backends.opening import import_fairseq
 from gec_eb_lib.settings import Lstm
 
 WORD_START, WORD_END, NO_WORD = 0xFD, 0xFE, 0xFF  # bytes that UTF-8 never uses

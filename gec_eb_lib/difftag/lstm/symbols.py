@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gec_eb_lib.difftag.tags import TAGS, unescape
 from gec_eb_lib.difftag.vocabulary import TagVocabulary
-from gec_eb_lib.files import read_json, write_json
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.runtime.files import read_json, write_json
 from gec_eb_lib.text.examples import Example, tokens
 
 FORMAT = 1

@@ -15,11 +15,10 @@ from gec_eb_lib.difftag.lstm.symbols import UNK, UNKNOWN, count_symbols
 from gec_eb_lib.difftag.search import Search
 from gec_eb_lib.difftag.tags import apply_tags
 from gec_eb_lib.difftag.workspaces import Tagged
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, unknown
 from gec_eb_lib.experiment.base_model import STREAM_WINDOW, base_stage
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.models.model import Model
-from gec_eb_lib.parameters import unknown
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.text.examples import Example, tokens
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gec_eb_lib.difftag.smt.model import Features
-from gec_eb_lib.scoring.counts import Row
+from gec_eb_lib.scoring.metrics.metric import Row
 from gec_eb_lib.settings import Smt
 
 BETA = 0.5

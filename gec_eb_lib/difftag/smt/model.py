@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gec_eb_lib.difftag.smt.ngrams import NgramModel, estimate
 from gec_eb_lib.difftag.smt.phrases import Operation, PhraseTable, Translation, extract_table, operations
-from gec_eb_lib.files import read_json, write_json
+from gec_eb_lib.runtime.files import read_json, write_json
 from gec_eb_lib.settings import Smt
 from gec_eb_lib.text.examples import Example, tokens
 

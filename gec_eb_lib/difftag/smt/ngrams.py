@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from gec_eb_lib.files import read_json, write_json
+from gec_eb_lib.runtime.files import read_json, write_json
 
 FORMAT = 1
 UNKNOWN, START, END = range(3)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.examples import tokens
 
 Operation = tuple[str, str]  # a source word and its target word; "" on one side inserts or deletes

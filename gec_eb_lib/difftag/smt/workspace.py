@@ -13,7 +13,7 @@ from gec_eb_lib.difftag.smt.model import FIRST_WEIGHTS, Features, SmtModel, coun
 from gec_eb_lib.difftag.tags import make_tags
 from gec_eb_lib.difftag.workspaces import Plain
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
-from gec_eb_lib.progress import progress
+from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.settings import Smt
 from gec_eb_lib.text.examples import Example
 

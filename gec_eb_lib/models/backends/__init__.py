@@ -1,0 +1,1 @@
+"""The libraries that own a model's weights, vocabulary and saved format."""

@@ -1,0 +1,1 @@
+"""What only notebooks use: their parameters, views and the playground."""

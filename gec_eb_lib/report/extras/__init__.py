@@ -1,0 +1,1 @@
+"""Exhibits that neither paper has."""

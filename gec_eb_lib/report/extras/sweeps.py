@@ -1,0 +1,87 @@
+"""What the controls take from the results."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from statistics import fmean
+from typing import NamedTuple
+
+from gec_eb_lib.report.selection import NothingToShow, in_order, main_tests
+from gec_eb_lib.results import Results
+from gec_eb_lib.scoring import Score
+from gec_eb_lib.scoring.significance import Estimate, resample
+from gec_eb_lib.suffixes import ENSEMBLE
+
+DRAWN_BY_DEFAULT = ("ce", "da", "dm")  # more curves would hide each other
+MOST_BY_DEFAULT = 4
+ANY_DISTANCE = range(1 << 31)
+
+
+def seeds_by_system(part: Mapping[tuple[str, str, int], object], test: str) -> dict[str, list[int]]:
+    """Of the single models that this part of the results holds."""
+    keys = sorted(key for key in part if key[0] == test and not key[1].endswith(ENSEMBLE))
+    return {system: [key[2] for key in keys if key[1] == system] for system in in_order(k[1] for k in keys)}
+
+
+def swept_tests(results: Results) -> list[str]:
+    """GLEU has no precision, and so no curve."""
+    counted = {key[0] for key in results.sweeps if results.scores[key].scorer.counts_edits}
+    if tests := [
+        test for test in main_tests(results) if test in counted and seeds_by_system(results.sweeps, test)
+    ]:
+        return tests
+    raise NothingToShow("These results hold no edit confidences on an M2 or ERRANT test set.")
+
+
+def thresholds_of(results: Results, test: str, system: str, seed: int) -> list[float]:
+    return [0.0, *results.sweeps[test, system, seed].thresholds]
+
+
+def swept(results: Results, test: str, system: str, seed: int, on_dev: bool = False) -> list[Score]:
+    """One run's score at each of its thresholds."""
+    thresholds = thresholds_of(results, test, system, seed)
+    return [results.score_at(test, system, seed, threshold, on_dev) for threshold in thresholds]
+
+
+def drawn(present: Collection[str], systems: Sequence[str] | None) -> list[str]:
+    if missing := [system for system in systems or () if system not in present]:
+        raise NothingToShow(f"These results lack {', '.join(missing)}; they have {', '.join(present)}.")
+    return list(systems or [s for s in present if s in DRAWN_BY_DEFAULT] or list(present)[:MOST_BY_DEFAULT])
+
+
+class Made(NamedTuple):
+    """Of the gold edits after a first mistake: how many a mean run has, and the shares that it makes."""
+
+    n_edits: float
+    own: Estimate  # after the model's own prefix
+    gold: Estimate
+
+    @property
+    def gap(self) -> Estimate:
+        return self.gold - self.own
+
+
+def shares_made(
+    results: Results, test: str, systems: Collection[str], spans: Sequence[range] = (ANY_DISTANCE,)
+) -> dict[tuple[str, range], Made]:
+    """By system and span of distances, where every run has such edits."""
+    sides, n_edits = [], {}
+    wanted = {
+        name: seeds for name, seeds in seeds_by_system(results.exposure, test).items() if name in systems
+    }
+    for (system, seeds), span in product(wanted.items(), spans):
+        runs = [[row for row in results.exposure[test, system, s].edits if row[1] in span] for s in seeds]
+        if all(runs):
+            like = results.scores[test, system, seeds[0]]
+            sides += [[_as_recall(rows, column, like) for rows in runs] for column in (2, 3)]
+            n_edits[system, span] = fmean(map(len, runs))
+    shares = (estimates["recall"] for estimates in (resample(sides) if sides else ()))
+    return {key: Made(n, next(shares), next(shares)) for key, n in n_edits.items()}
+
+
+def _as_recall(rows: list[list[int]], column: int, like: Score) -> Score:
+    """A share of gold edits is a recall, so it can be resampled as one."""
+    counts = [[0, 0, 0] for _ in like.statistics]  # tp, fp, fn
+    for row in rows:
+        counts[row[0]][0 if row[column] else 2] += 1
+    return Score(replace(like.signature, metric="m2"), tuple((tuple(each),) for each in counts))

@@ -1,0 +1,1 @@
+"""Sets tables as text, Markdown, HTML and LaTeX, and gives figures their look."""

@@ -1,0 +1,100 @@
+"""The appendix's Table 1, as a table and as curves."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from matplotlib.figure import Figure
+
+from gec_eb_lib.report.render.canvas import add_legend, canvas, look
+from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.schmaltz.runs import (
+    PAPER,
+    QUANTITIES,
+    first,
+    label_of,
+    mean_scores,
+    row_of,
+    runs_by_test,
+    scale_note,
+)
+from gec_eb_lib.report.score_rows import Row
+from gec_eb_lib.report.selection import NothingToShow, paper, provenance
+from gec_eb_lib.report.table import Table, make_table
+from gec_eb_lib.results import Results
+
+
+def difftag_bias(results: Results) -> Table:
+    """The appendix's Table 1, for every system with tags."""
+    rows = _bias_rows(results)
+    panels: dict[str, Panel] = {}
+    source, dev = paper(PAPER), first(results.difftag_runs).dev_label
+    for row in rows:
+        is_ours = row["origin"] == "measured"
+        heading = (
+            f"Measured on {dev}"
+            if is_ours
+            else f"Reported in {source['citation']}, on {source['table1']['dev']}"
+        )
+        heading += f": {row['system']}"
+        cells = {"Edits": f"{row['edits']:,.0f}"} if is_ours else {}
+        cells |= {n: f"{row[q]:.{1 if is_ours else 2}f}".replace("nan", "-") for q, n in QUANTITIES.items()}
+        panel = panels.setdefault(heading, Panel(heading, "Bias"))
+        panel.put(f"{row['bias']:g}", "", cells | {"": "best" * row["best"]})
+    notes = [
+        "The bias is added to the log-probability of each of the four tags. Scores are M2's, on the dev set; "
+        "with several seeds, their means.",
+        scale_note(),
+    ]
+    return make_table(
+        "difftag_bias", "The tag bias, in per cent", results, rows, list(panels.values()), notes
+    )
+
+
+def difftag_bias_curve(results: Results) -> Figure:
+    curves: dict[str, list[Row]] = {}
+    for row in sorted(_bias_rows(results), key=lambda row: row["origin"] == "measured"):
+        curves.setdefault(row["system"] + ", reported" * (row["origin"] == "reported"), []).append(row)
+    source = paper(PAPER)
+    notes = [
+        provenance(results),
+        f"Measured on {first(results.difftag_runs).dev_label}, by M2. The reported curve is that of "
+        f"{source['citation']} on {source['table1']['dev']}. {scale_note()}",
+    ]
+    with canvas(4.2 + 0.08 * len(curves), notes) as figure:
+        lines = {}
+        for axes, quantity in zip(figure.subplots(3, sharex=True), QUANTITIES, strict=True):
+            for index, (label, rows) in enumerate(curves.items()):
+                lines[label] = axes.plot(
+                    [r["bias"] for r in rows], [r[quantity] for r in rows], **look(index)
+                )[0]
+            axes.set(ylabel=f"{quantity.capitalize() if quantity != 'f' else 'F0.5'} (%)", ylim=(0, None))
+        axes.set_xlabel("Tag bias")
+        figure.align_ylabels()
+        add_legend(figure, lines)
+    return figure
+
+
+def _bias_rows(results: Results) -> list[Row]:
+    rows: list[Row] = []
+
+    def add(curve: list[Row]) -> None:
+        best = max(curve, key=lambda row: row["f"], default=None)
+        rows.extend(row | {"best": row is best} for row in curve)
+
+    for name, runs in first(runs_by_test(results)).items():
+        points = zip(*(run.grid for run in runs.values()), strict=True)
+        add([row_of(results, name, seeds) | _point(seeds) for seeds in points])
+    if not rows:
+        raise NothingToShow("this needs a system with diff tags: train one first, such as word+bi")
+    reported = paper(PAPER)["table1"]
+    facts = {"system": label_of(results, reported["system"]), "origin": "reported"}
+    add([facts | dict(zip(("bias", *QUANTITIES), numbers, strict=True)) for numbers in reported["rows"]])
+    return rows
+
+
+def _point(seeds: Sequence[list[float]]) -> Row:
+    """From each seed's [bias, tp, fp, fn]. M2's precision of 100% for no edits would look like caution."""
+    n_edits = fmean(tp + fp for _, tp, fp, _ in seeds)
+    row = {"bias": seeds[0][0], "edits": n_edits} | mean_scores([counts[1:] for counts in seeds])
+    return row if n_edits else row | {"precision": math.nan}

@@ -1,0 +1,1 @@
+"""Executes a plan: Papermill, kernels, progress and estimates."""

@@ -1,0 +1,140 @@
+"""Runs notebooks in order through Papermill, and keeps the executed copies."""
+
+import json
+import logging
+import signal
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import papermill
+from nbclient.exceptions import DeadKernelError
+
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.experiment.plan import Step
+from gec_eb_lib.runner.display import Display
+from gec_eb_lib.runner.kernel import Kernel
+from gec_eb_lib.runtime.files import explaining_full_disk
+from gec_eb_lib.runtime.ownership import write_files
+
+SECONDS_BETWEEN_LOOKS = 0.5
+# How long an interrupted notebook may take to tidy up before it is killed.
+SECONDS_OF_GRACE = 3.0
+
+
+def run_steps(steps: Sequence[Step], notebooks: Path, copies: Path, common: dict[str, Any]) -> None:
+    """Each step's notebook gets its own parameters and the `common` ones. The first failure stops all."""
+    paths = [notebooks / f"{step.notebook}.ipynb" for step in steps]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise GecError(f"{missing[0]}: there is no such notebook")
+    copies.mkdir(parents=True, exist_ok=True)
+    display = Display([step.label for step in steps], [step.cost for step in steps])
+    with _papermill_silenced(), _stop_requests() as stop_requests:
+        for step, notebook in zip(steps, paths, strict=True):
+            copy = copies / f"{step.label}.ipynb"
+            display.start_step()
+            try:
+                with explaining_full_disk(copy):
+                    _run_notebook(notebook, copy, common | step.parameters, display, stop_requests)
+            finally:
+                display.clear()
+            display.finish_step()
+
+
+def _run_notebook(
+    notebook: Path, copy: Path, parameters: dict[str, Any], display: Display, stop_requests: list[float]
+) -> None:
+    with tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch, ThreadPoolExecutor(1) as thread:
+        # Papermill rewrites its output in place, which two runs or a full disk would garble.
+        kernel, draft = Kernel(Path(scratch)), Path(scratch, copy.name)
+        running = thread.submit(
+            papermill.execute_notebook,
+            _untemplated(notebook),
+            _untemplated(draft),
+            # Papermill would pass a tuple on as its text.
+            parameters=json.loads(json.dumps(parameters, default=str)),
+            kernel_name="python3",
+            kernel_manager_class=kernel.manager_class(),
+            progress_bar=False,
+            start_timeout=300,
+        )
+        try:
+            with kernel.events.open("rb") as events:
+                interrupted = False
+                while not running.done():
+                    kernel.note_descendants()
+                    if stop_requests and not interrupted:
+                        kernel.interrupt()
+                        interrupted = True
+                    elif stop_requests and time.monotonic() - stop_requests[0] > SECONDS_OF_GRACE:
+                        kernel.kill()
+                    wait([running], SECONDS_BETWEEN_LOOKS)
+                    _show_events(events, display)
+                _show_events(events, display)
+        finally:
+            kernel.kill()
+            while wait([running], SECONDS_BETWEEN_LOOKS).not_done:
+                kernel.kill()
+        has_failed = stop_requests or running.exception()
+        with suppress(*(OSError,) if has_failed else ()):
+            write_files({copy: draft.read_bytes()})
+        if stop_requests:
+            raise KeyboardInterrupt(f"interrupted in {copy.stem}. The same command skips what is finished.")
+        if error := running.exception():
+            raise _explained(error, copy, kernel.log)
+
+
+def _show_events(events: BinaryIO, display: Display) -> None:
+    while (line := events.readline()).endswith(b"\n"):
+        display.take(json.loads(line))
+    events.seek(-len(line), 1)  # the kernel is still writing this one
+    display.refresh()
+
+
+def _explained(error: BaseException, copy: Path, log: Path) -> BaseException:
+    if isinstance(error, papermill.PapermillExecutionError):
+        if error.ename == GecError.__name__:
+            return GecError(error.evalue)
+        return GecError(f"{copy.stem} failed with {error.ename}: {error.evalue}\nThe traceback is in {copy}")
+    if isinstance(error, RuntimeError):
+        last_words = log.read_text(errors="replace").strip().splitlines()[-1:]
+        cause = "died, perhaps for lack of memory" if isinstance(error, DeadKernelError) else "did not start"
+        return GecError("\n".join([f"the Python process of {copy.stem} {cause}. See {copy}", *last_words]))
+    return error
+
+
+def _untemplated(path: Path) -> str:
+    """Papermill fills in braces in paths."""
+    return str(path.absolute()).replace("{", "{{").replace("}", "}}")
+
+
+@contextmanager
+def _papermill_silenced() -> Iterator[None]:
+    """It logs each failure that it also raises."""
+    logger = logging.getLogger("papermill")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[float]]:
+    """Notes when a signal came instead of raising, so that no second Ctrl-C can cut the clean-up short."""
+    times: list[float] = []
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    earlier = {
+        number: signal.signal(number, lambda *_: times.append(time.monotonic()))
+        for number in numbers
+        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield times
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

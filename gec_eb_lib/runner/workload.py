@@ -1,0 +1,120 @@
+"""How large a profile's corpora and model are, and what that costs. Rough, and good for planning alone."""
+
+import json
+from dataclasses import dataclass, replace
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
+
+from gec_eb_lib.corpora.catalogue import CorpusSpec, corpus_paths
+from gec_eb_lib.corpora.loading import stream_corpus
+from gec_eb_lib.models.backends.locating import backend_of, cached_config, fairseq_files
+from gec_eb_lib.models.backends.sizes import SHAPES, Shape
+from gec_eb_lib.settings import ModelSettings
+
+SUBWORDS_PER_WORD = 1.25
+READ_WHOLE_BYTES = 100_000_000  # a larger corpus is judged by its first sentences
+# For corpora that are not there yet: sentences, and words in one, rounded.
+USUAL_SIZES = {
+    "c4_200m": (200_000_000, 25),
+    "clang8": (2_372_000, 12),
+    "lang8": (1_038_000, 11),
+    "nucle": (57_000, 20),
+    "fce.train": (28_400, 16),
+    "fce.dev": (2_200, 16),
+    "fce.test": (2_700, 16),
+    "wi.train": (34_300, 18),
+    "bea.dev": (4_400, 20),
+    "bea.test": (4_500, 19),
+    "conll13": (1_400, 21),
+    "conll14": (1_300, 23),
+    "jfleg.dev": (750, 19),
+    "jfleg.test": (750, 19),
+    "cweb-s.dev": (2_900, 24),
+    "cweb-s.test": (2_900, 24),
+    "cweb-g.dev": (3_900, 20),
+    "cweb-g.test": (4_000, 20),
+}
+# For hub models that are not downloaded yet.
+USUAL_PARAMETERS = {
+    "flan-t5-base": 248e6,
+    "t5-small": 60e6,
+    "t5-base": 223e6,
+    "t5-large": 738e6,
+    "bart-base": 139e6,
+    "bart-large": 406e6,
+}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Rates for a model of `n_parameters`. Others take time in proportion to their size."""
+
+    name: str
+    n_parameters: float
+    tokens_a_second: float  # target tokens, training with CE
+    seconds_an_update: float  # what does not shrink with the batch
+    sentences_a_second: float  # beam 5
+
+    def seconds(self, n_parameters: float, tokens: float, updates: float, decoded: float) -> float:
+        work = tokens / self.tokens_a_second + decoded / self.sentences_a_second
+        return work * n_parameters / self.n_parameters + updates * self.seconds_an_update
+
+
+MACHINES = (
+    Machine("2 CPU cores", 60e6, 700, 0.0, 16),
+    # From docs/speed.md. Of a large CE update, 0.028 s go into launching kernels, as measured on an H100.
+    Machine("one H200", 207e6, 300_000, 0.028, 1_900),
+)
+
+
+class Size(NamedTuple):
+    sentences: float
+    tokens: float  # target subwords
+
+
+def is_present(spec: CorpusSpec) -> bool:
+    return all(path.is_file() for path in corpus_paths(spec))
+
+
+def corpus_size(spec: CorpusSpec) -> Size | None:
+    if not is_present(spec):
+        name = "wi.train" if spec.origin == "wi" and spec.essays else spec.name.replace("-m2", "")
+        if not spec.origin or name not in USUAL_SIZES:
+            return None
+        sentences, words = USUAL_SIZES[name]
+        share = spec.part[1] - spec.part[0]
+        return Size(share * sentences, share * sentences * words * SUBWORDS_PER_WORD)
+    n_bytes = sum(path.stat().st_size for path in corpus_paths(spec))
+    is_large = n_bytes > READ_WHOLE_BYTES
+    examples = list(islice(stream_corpus(replace(spec, raw=False)), 10_000 if is_large else None))
+    pairs = [(e.source, e.target if e.references else e.source) for e in examples]
+    n = n_bytes / fmean(len("\t".join(pair).encode()) + 1 for pair in pairs) if is_large else len(pairs)
+    return Size(n, n * fmean([len(target.split()) for _, target in pairs] or [0]) * SUBWORDS_PER_WORD)
+
+
+def count_parameters(model: ModelSettings) -> float | None:
+    if not model.name:
+        n_tables = 3 if model.backend == "fairseq" else 1
+        return _parameters(SHAPES[model.size], n_tables * model.vocabulary_size)
+    if backend_of(model.name) == "fairseq":
+        from gec_eb_lib.models.backends.opening import open_any
+        from gec_eb_lib.runtime.hardware import Hardware
+
+        module = open_any(fairseq_files(model.name).checkpoint, Hardware()).module
+        return sum(parameter.numel() for parameter in module.parameters())
+    if path := cached_config(model.name):
+        try:
+            config = json.loads(path.read_bytes())
+            n_layers = config.get("num_layers") or config["encoder_layers"]
+            shape = Shape(n_layers, config["d_model"], 1, config.get("d_ff") or config["encoder_ffn_dim"])
+            return _parameters(shape, config["vocab_size"])
+        except (ValueError, KeyError, AttributeError):
+            return None
+    return next((n for name, n in USUAL_PARAMETERS.items() if model.name.endswith(name)), None)
+
+
+def _parameters(shape: Shape, n_embeddings: int) -> float:
+    """An encoder layer and a decoder layer hold three attentions and two feed-forward blocks."""
+    both_layers = 3 * 4 * shape.width**2 + 2 * 2 * shape.width * shape.hidden_width
+    return shape.n_layers * both_layers + n_embeddings * shape.width

@@ -1,0 +1,1 @@
+"""What every layer needs of the machine: files, hardware, processes and progress."""

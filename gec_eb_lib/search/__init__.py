@@ -1,0 +1,1 @@
+"""Beam search in `beam`, and its fast paths beside it."""

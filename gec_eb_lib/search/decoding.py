@@ -1,0 +1,74 @@
+"""Sentences in, hypotheses out: batching, sharing between processes, and sentences too long to decode."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.models.batches import by_length
+from gec_eb_lib.models.model import Model
+from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.hardware import explaining_memory
+from gec_eb_lib.runtime.progress import progress
+from gec_eb_lib.search.beam import Guide, beam_search, members_of
+from gec_eb_lib.search.best_first import best_first_search
+from gec_eb_lib.search.prepacking import prepacked
+
+BATCH_TOKENS = {"cpu": 12_000, "cuda": 100_000}  # source tokens times beams
+# Log-probability by which a prefix may trail the leader: when the best output alone is wanted,
+# and when its close rivals are too, which tell how sure the model is of each edit.
+BEST_ONLY_MARGIN, RIVALS_MARGIN = 1.0, 2.5
+
+
+def decode(
+    model: Model | Sequence[Model],
+    sentences: Sequence[str],
+    beam: int,
+    best_only: bool = False,
+    label: str = "decoding",
+    margin: float = BEST_ONLY_MARGIN,
+    guide: Callable[[Sequence[str]], Guide] | None = None,
+) -> list[list[tuple[str, float]]]:
+    """Each sentence's (output, mean token log-probability) pairs, best first.
+
+    `best_only` is faster, and leaves out hypotheses more than about `margin` behind the best. A blank
+    sentence, or one too long for the model, is its own only output. Several models are an ensemble.
+    `guide` makes one for each batch of sentences, and the numbers are then totals.
+    """
+    members = members_of(model)
+    model = members[0]
+    if any(_symbols(member) != _symbols(model) for member in members[1:]):
+        raise GecError("the models of an ensemble must have the same vocabulary; others can only vote")
+    sources = {text: model.vocabulary.encode_source(text) for text in sentences if text.strip()}
+    fitting = [sentence for sentence, ids in sources.items() if len(ids) < model.max_length]
+    if n_copied := len(sources) - len(fitting):
+        message = f"{n_copied} sentences of {model.max_length} subwords or more were copied, not corrected"
+        warnings.warn(message, GecWarning, stacklevel=2)
+
+    batch_tokens = BATCH_TOKENS[model.hardware.device.type] * model.batch_scale // beam
+    batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
+    search = partial(best_first_search, margin=margin) if best_only else beam_search
+    found = {}
+    with explaining_memory("lower `beam` or `n_candidates`"), prepacked(members):
+        for batch in progress(batches, label=label, unit="batch"):
+            guided = partial(beam_search, guide=guide(batch)) if guide else search
+            results = guided(members, [sources[sentence] for sentence in batch], beam)
+            for sentence, hypotheses in zip(batch, results, strict=True):
+                found[sentence] = [(model.vocabulary.decode(h.ids, sentence), h.score) for h in hypotheses]
+    for share in processes.from_all(found):
+        found = found | share
+    return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]
+
+
+def decode_with_rivals(
+    members: Sequence[Model], sentences: Sequence[str], beam: int, label: str
+) -> list[list[tuple[str, float]]]:
+    """Each sentence's best output and then its close rivals, with their total log-probabilities."""
+    found, encode = decode(members, sentences, beam, True, label, RIVALS_MARGIN), members[0].vocabulary.encode
+    # The search ranks by the mean over subwords, but a share of the probability needs their sum.
+    return [[(text, mean * len(encode(text))) for text, mean in row] for row in found]
+
+
+def _symbols(model: Model) -> tuple[object, ...]:
+    vocabulary = model.vocabulary
+    return vocabulary.start, vocabulary.end, vocabulary.pieces(range(model.n_symbols))
