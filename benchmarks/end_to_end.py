@@ -35,7 +35,7 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
             with prepacked([model]):
                 our_search(model, sources)
                 our_search(model, sources, best_only=True)
-            dm.rewards(batch)
+            dm.rewards.of(batch)
         ce.step([replace(pair, candidates=()) for pair in batch], 0.0)
         da.step(batch, 0.0)
         da.step(dm.prepare(batch, 0), 0.0)

@@ -68,8 +68,8 @@ def outcomes(family: str, hardware: Hardware) -> tuple[dict[str, torch.Tensor], 
     pairs = random_pairs(model, 40)
     batch, setup = pairs[:24], Setup(model, Stage(label_smoothing=0.1, clip_norm=0), 1, 0)
     updater, dm = Updater(DataAugmentation(setup)), DataManipulation(setup)
-    dm.measure_dev_gradient(pairs[24:])
-    found = {"rewards": dm.rewards(batch), "loss": updater.step(batch, 0.0)[0]}
+    dm.rewards.measure_dev_gradient(pairs[24:])
+    found = {"rewards": dm.rewards.of(batch), "loss": updater.step(batch, 0.0)[0]}
     found["gradient"] = updater.gradient.vector
     beams = beam_search(model, [pair.source for pair in batch], N_CANDIDATES)
     found["beam_scores"] = torch.tensor([row[0].score for row in beams])

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
 from gec_eb_lib.corpora.loading import load_corpus
+from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import streamed_batches
-from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.backends.opening import create_model
 from gec_eb_lib.profiles import Profile
@@ -49,7 +49,7 @@ def peak_gigabytes(shards: list[str]) -> float:
         tests=("sample.test",),
         corpora=(CorpusSpec("shards", tuple(shards)),),
     )
-    space = Workspace(profile, Path(shards[0]).parent)
+    space = Experiment(profile, Path(shards[0]).parent, "ce").space
     model = create_model(ModelSettings(vocabulary_size=2000), clean_sentences(), space.hardware)
     updater, n_left = Updater(CrossEntropy(Setup(model, stage, 1, 0))), SHARD * len(shards)
     with progress(total=n_left, label="streaming", unit="pair") as bar:

@@ -24,7 +24,7 @@ def run() -> dict[str, float]:
     da_seconds, _ = race(steps, batches, few, "DA updates")
 
     dm = DataManipulation(setup)
-    dm.measure_dev_gradient(batches[-1][:4])
+    dm.rewards.measure_dev_gradient(batches[-1][:4])
     rewards = {
         "ours": dm.rewards,
         "plain": lambda batch: plain_rewards(model, batch, dm.dev_gradient.vector, plain.gradient),

@@ -12,12 +12,13 @@ from filelock import FileLock
 
 from gec_eb_lib.analysis.win_ratios import win_ratios
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.profiles.profile import BASE
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import INDEX, PER_RUN, Density, History
+from gec_eb_lib.results.numbers import PER_RUN, Run
+from gec_eb_lib.results.records import Density, History
+from gec_eb_lib.results.results import INDEX
 from gec_eb_lib.runtime.files import short_digest
+from gec_eb_lib.systems import BASE, CAO, SCHMALTZ
 
-Run = tuple[str, int]
 RN_SENT = "rn-sent"  # its row of Table 5 is summed afresh from its histories at each merge
 # The parts that have a fingerprint of their own, beside those of their system and their corpus.
 ANALYSES = {
@@ -46,7 +47,9 @@ def merge_results(new: Results | Path | str, folder: Path | str, set_aside: Path
             problem += _explained(outdated, old, new)
             if not set_aside:
                 raise GecError(f"{problem}. Use another folder, or give `set_aside` a folder to move them to")
-            copy = Path(set_aside, short_digest(json.dumps([old.fingerprints, old.record, list(old.scores)])))
+            copy = Path(
+                set_aside, short_digest(json.dumps([old.fingerprints, vars(old.record), list(old.scores)]))
+            )
             old.save(copy)
             warnings.warn(f"{problem}. They are left out from now on, and kept in {copy}", GecWarning, 2)
         merged = _combined(kept, new)
@@ -55,16 +58,27 @@ def merge_results(new: Results | Path | str, folder: Path | str, set_aside: Path
     return merged
 
 
-def _subjects(part: str, key: tuple) -> list[str]:
+def _subjects(results: Results, part: str, key: tuple) -> list[str]:
     """The names of the fingerprints that one stored value depends on."""
-    named = zip(PER_RUN[part][1][:-1], key, strict=False)
-    subjects = [f"{kind.replace('_', ' ')} {name}" for kind, name in named]
-    return subjects + ([ANALYSES[part]] if part in ANALYSES else [])
+    subjects = [f"system {key[-2]}", *([ANALYSES[part]] if part in ANALYSES else [])]
+    if role := PER_RUN[part]["corpus"]:
+        # A test set's fingerprint covers the base model too, which the second paper's systems do without.
+        subjects.append(f"{role if results.system(key[-2]).paper == CAO else 'corpus'} {key[0]}")
+    return subjects
+
+
+def _paper_of(results: Results, fingerprint: str) -> str:
+    kind, _, name = fingerprint.partition(" ")
+    return results.system(name).paper if kind == "system" else SCHMALTZ if kind == "corpus" else CAO
 
 
 def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
     """The part of `old` that the settings of `new` would make too, and what rules out the rest."""
-    same = _unchanged(old, new, is_difftag=False) | _unchanged(old, new, is_difftag=True)
+    before, after = old.fingerprints, new.fingerprints
+    same = {name for name in before if after.get(name) == before[name]}
+    # What `new` does not know of holds too, if nothing of its paper has changed.
+    changed = {_paper_of(old, name) for name in (before.keys() & after.keys()) - same}
+    same |= {name for name in before.keys() - after.keys() if after and _paper_of(old, name) not in changed}
     outdated: set[str] = set()
 
     def holds(*subjects: str) -> bool:
@@ -72,13 +86,13 @@ def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
         return same.issuperset(subjects)
 
     parts: dict[str, Any] = {
-        part: {key: value for key, value in getattr(old, part).items() if holds(*_subjects(part, key))}
+        part: {key: value for key, value in getattr(old, part).items() if holds(*_subjects(old, part, key))}
         for part in PER_RUN
     }
     kept = replace(
         old,
         test_sets={name: each for name, each in old.test_sets.items() if f"test set {name}" in same},
-        labels={name: label for name, label in old.labels.items() if f"system {name}" in same},
+        systems={name: own for name, own in old.systems.items() if f"system {name}" in same},
         density={name: row for name, row in old.density.items() if name != RN_SENT and holds("candidates")},
         fingerprints={name: digest for name, digest in old.fingerprints.items() if name in same},
         **parts,
@@ -86,38 +100,22 @@ def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
     return kept, outdated
 
 
-def _unchanged(old: Results, new: Results, is_difftag: bool) -> set[str]:
-    """Among one paper's fingerprints. Results of the other paper alone say nothing about them."""
-    before, after = (
-        {
-            name: digest
-            for name, digest in each.fingerprints.items()
-            if name.startswith("difftag ") == is_difftag
-        }
-        for each in (old, new)
-    )
-    same = {name for name in before if after.get(name) == before[name]}
-    # If nothing has changed, what `new` does not know of holds too.
-    is_as_before = same == before.keys() & after.keys() and (same or (new.fingerprints and not after))
-    return set(before) if is_as_before else same
-
-
 def _combined(old: Results, new: Results) -> Results:
     # Trained again elsewhere, a model differs a little. One run's numbers must all come from the same one.
-    twice = {run for run in old.runs.keys() & new.runs.keys() if _weights(old, run) != _weights(new, run)}
+    twice = {
+        run for run in old.runs.keys() & new.runs.keys() if old.runs[run].weights != new.runs[run].weights
+    }
     n_old, n_new = _measurements(old), _measurements(new)
     from_old = {run for run in twice if n_old[run] > n_new[run]}
-    if (BASE, 0) in twice and new.runs.keys() - {(BASE, 0)}:
+    if any(name == BASE for name, _ in twice) and any(name != BASE for name, _ in new.runs):
         message = "these results come from base models with equal settings but different weights"
         warnings.warn(f"{message}; the record of each run names its own", GecWarning, stacklevel=3)
-    parts: dict[str, Any] = {
-        part: _without(getattr(old, part), twice - from_old) | _without(getattr(new, part), from_old)
-        for part in PER_RUN
-    }
+    earlier, later = old.keeping(set(n_old) - (twice - from_old)), new.keeping(set(n_new) - from_old)
+    parts: dict[str, Any] = {part: getattr(earlier, part) | getattr(later, part) for part in PER_RUN}
     return replace(
         new,
         test_sets=new.test_sets | old.test_sets | new.test_sets,  # in the order of `new`
-        labels=old.labels | new.labels,
+        systems=old.systems | new.systems,
         fingerprints=old.fingerprints | new.fingerprints,
         density=old.density | new.density | _read_by_rn_sent(parts["histories"]),
         win_ratios=win_ratios(parts["gold_tokens"]) if parts["gold_tokens"] else new.win_ratios,
@@ -125,16 +123,8 @@ def _combined(old: Results, new: Results) -> Results:
     )
 
 
-def _weights(results: Results, run: Run) -> object:
-    return results.runs[run].get("weights")
-
-
 def _measurements(results: Results) -> Counter[Run]:
     return Counter(key[-2:] for part in PER_RUN for key in getattr(results, part))
-
-
-def _without(values: Mapping[tuple, Any], runs: set[Run]) -> dict[tuple, Any]:
-    return {key: value for key, value in values.items() if key[-2:] not in runs}
 
 
 def _read_by_rn_sent(histories: Mapping[Run, History]) -> dict[str, Density]:
@@ -147,7 +137,7 @@ def _read_by_rn_sent(histories: Mapping[Run, History]) -> dict[str, Density]:
 def _explained(outdated: set[str], old: Results, new: Results) -> str:
     if not old.fingerprints:
         return "they have no fingerprints to compare"
-    before, after = (dict(_flat(json.loads(json.dumps(each.record)))) for each in (old, new))
+    before, after = (dict(_flat(json.loads(json.dumps(vars(each.record))))) for each in (old, new))
     changed = [
         f"{name.removeprefix('settings.')}: {before[name]}, now {after[name]}"
         for name in before

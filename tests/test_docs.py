@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import inspect
 import os
 import pkgutil
 import re
@@ -48,7 +49,7 @@ def each(find):
 def test_a_command_parses(page, item):
     args = _parser().parse_args(item)
     profile = getattr(args, "profile", "")
-    assert args.run and (not profile.isidentifier() or profile.isupper() or load_profile(profile).name)
+    assert args.run and (not profile or "." in profile or profile.isupper() or load_profile(profile).name)
 
 
 @each(lambda text: blocks(text, "toml"))
@@ -69,12 +70,18 @@ def test_python_imports_names_that_exist(page, item):
             exec(ast.unparse(node), {})
 
 
-def test_the_api_page_lists_names_that_exist():
+def parameters(function):
+    listed = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, each.default) for each in listed if each.name != "self"]
+
+
+def test_the_api_page_lists_names_that_exist_with_their_signatures():
     rows = re.findall(r"^\| `(gec_eb_lib[\w.]*)` \|(.*)", (ROOT / "docs/library.md").read_text("utf-8"), re.M)
     assert rows
     for module, listed in rows:
-        for name in re.findall(r"`([\w.]+)`", listed):
-            assert pkgutil.resolve_name(f"{module}.{name}")
+        for name, shown in re.findall(r"`([\w.]+)(\(.*?\))?`", listed):
+            found = pkgutil.resolve_name(f"{module}.{name}")
+            assert not shown or parameters(eval(f"lambda {shown[1:-1]}: None")) == parameters(found), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

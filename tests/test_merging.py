@@ -6,7 +6,7 @@ from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density, History, TestSet
+from gec_eb_lib.results.records import Density, History, Record, RunRecord, TestSet
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score, Signature
 
@@ -17,10 +17,10 @@ def run(system, seed, tp=1, weights="w", rate=1, changed=(), **parts):
     score = Score(Signature("m2", "gold", "annotated", "none", "v"), (((tp, 0, 1),),))
     return Results(
         "p",
-        record={"settings": {"reweighting": {"rate": rate}}},
+        record=Record(settings={"reweighting": {"rate": rate}}),
         test_sets={"t": TestSet("T", "m2", [3], [2])},
         scores={("t", system, seed): score},
-        runs={(system, seed): {"weights": weights}},
+        runs={(system, seed): RunRecord(weights)},
         fingerprints=FINGERPRINTS | dict.fromkeys(changed, "b"),
         **parts,
     )
@@ -83,7 +83,7 @@ def test_a_run_that_was_trained_twice_keeps_the_numbers_of_one_model(tmp_path):
 
 def test_a_base_model_with_other_weights_is_pointed_out(tmp_path):
     merge_results(run("base", 0), tmp_path / "all")
-    later = replace(run("ce", 1), runs={("ce", 1): {}, ("base", 0): {"weights": "other"}})
+    later = replace(run("ce", 1), runs={("ce", 1): RunRecord(), ("base", 0): RunRecord("other")})
     with pytest.warns(GecWarning, match="different weights"):
         merge_results(later, tmp_path / "all")
 

@@ -17,9 +17,9 @@ from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib import scoring
 from gec_eb_lib.correcting.locating import locate
-from gec_eb_lib.difftag.systems import available
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.profiles.profile import available
 from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
 
@@ -193,7 +193,7 @@ def test_examples_stay_in_the_run_folder(run):
 
 def test_every_system_of_the_second_paper_has_its_rows(run, experiment):
     systems = available(experiment.profile.difftag.systems)
-    assert {key[1] for key in Results.load(run.out).difftag_runs} == set(systems)
+    assert {key[1] for key in Results.load(run.out).tag_measures} == set(systems)
     assert len(measured(run.out, "difftag_systems")) == len(systems) and "Diff-tag systems" in run.stdout
     assert len(measured(run.out, "difftag_frequency")) == 7 * len(systems)
     assert len(measured(run.out, "difftag_bias")) == 2 * (len(systems) - 3)  # SMT and plain targets have none
@@ -202,7 +202,7 @@ def test_every_system_of_the_second_paper_has_its_rows(run, experiment):
 
 def test_plain_targets_share_the_first_paper_s_models(run):
     results = Results.load(run.out)
-    assert results.difftag_scores["sample.test", "da+plain", 1] == results.scores["sample.test", "da", 1]
+    assert results.scores["sample.test", "da+plain", 1] == results.scores["sample.test", "da", 1]
     assert len(list(run.out.glob("cache/da-*"))) == 2  # plain and tagged
 
 

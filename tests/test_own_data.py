@@ -12,7 +12,7 @@ from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.corpora.overlap import seen_in
 from gec_eb_lib.data_summary import SEEN, describe_data
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.profiles import load_profile, make_profile
 from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.runtime.files import shipped
@@ -105,6 +105,7 @@ def test_each_format_gives_the_same_test_set(folder):
         ('[data]\ntrain = "pair.csv"', "no file .*pair.csv; did you mean 'pairs.csv'"),
         ('[data]\ntrain = "pairs.csv"\ntest = "conl14"', "did you mean 'conll14'"),
         ('[data]\ntest = "pairs.csv"', "needs the key 'train'"),
+        ('[data]\ntrain = "pairs.csv"\nmetric = "glue"', "did you mean 'gleu'"),
         ('data = "pairs.csv"', r"write \[data\]"),
         ("[data]\ntrain = 3", "must name a file"),
         ('[data]\ntrain = { file = "pairs.csv" }', "needs the key 'files'"),
@@ -159,7 +160,7 @@ def test_overlap_is_counted_and_warned_of(folder):
         (3, 2),
     ]
     with pytest.warns(GecWarning, match=r"2 of the 3 sentences of the test set \(test.csv\) are also in"):
-        Workspace(profile, folder).examples(profile.finetune)
+        Experiment(profile, folder, "ce").space.pairs.examples(profile.finetune)
 
 
 def test_short_sentences_and_other_vowels_are_no_overlap():
@@ -187,16 +188,18 @@ def test_another_language_gets_no_english_tokens_errors_or_alignment(folder):
         profile = make_profile(language="uk", **keys)
     assert profile.augmentation.alignment == "plain"
     keys["extends"] = "smoke"
-    ours, english = (Workspace(make_profile(language=code, **keys), folder) for code in ("uk", "English"))
+    ours, english = (
+        Experiment(make_profile(language=code, **keys), folder, "ce").space for code in ("uk", "English")
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("error", GecWarning)
-        examples = ours.examples(ours.profile.finetune)
+        examples = ours.pairs.examples(ours.profile.finetune)
     assert all(example.target.endswith("— будь-яке .") for example in examples)
     assert not any(letter.isascii() and letter.isalpha() for example in examples for letter in example.source)
-    assert ours.data_key(ours.profile.finetune)["errors"] == "imitated"
-    assert set(english.data_key(english.profile.finetune)) == {"corpora", "max_sentences", "synthetic"}
+    assert ours.pairs.key(ours.profile.finetune).errors == "imitated"
+    assert english.pairs.key(english.profile.finetune).errors == "rules"
     with pytest.warns(GecWarning, match="is not English"):
-        english.examples(english.profile.finetune)
+        english.pairs.examples(english.profile.finetune)
 
 
 def test_untokenised_outputs_are_noticed_in_other_scripts():

@@ -2,11 +2,11 @@
 
 import pytest
 
+from gec_eb_lib.cli.main import main
 from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.profiles import load_profile, make_profile
-from gec_eb_lib.profiles.partners import partner_profiles
 from gec_eb_lib.report import write_report
 
 pytestmark = pytest.mark.filterwarnings("ignore::gec_eb_lib.errors.GecWarning")
@@ -55,7 +55,9 @@ def test_correct_votes_as_the_run_does(experiment):
     sources, voted = [e.source for e in experiment.corpus(test)], experiment.outputs(test, "vote")
     assert all(output.startswith("He goes home") for output in voted)
     for corrector in (Corrector(experiment.out, "vote", beam=2), Corrector(folders, "vote", beam=2)):
-        assert [found.name for found in corrector.located] == list(map(str, folders))
+        assert [name for found in corrector.located for name in found.indexed.folders] == list(
+            map(str, folders)
+        )
         assert [line.text for line in corrector.corrections(sources)] == voted
     assert [found.name for found in Corrector(experiment.out).located] == [str(folders[0])]
 
@@ -71,13 +73,13 @@ def test_a_partner_s_folder_is_relative_to_the_profile_and_it_may_keep_the_stage
     (tmp_path / "weights").mkdir()
     (tmp_path / "mine.toml").write_text('extends = "smoke"\n[[partners]]\nname = "a"\nmodel.name = "weights"')
     profile = load_profile(tmp_path / "mine.toml")
-    own = partner_profiles(profile)["a"]
+    own = Experiment(profile).builder("a").profile
     assert (own.model.name, own.base) == (str(tmp_path / "weights"), profile.base)
 
 
 def test_a_partner_may_read_fewer_sentences_than_the_base_model():
     profile = make_profile(extends="smoke", partners=[OTHER | {"max_sentences": 7}])
-    assert {stage.max_sentences for stage in partner_profiles(profile)["other"].base} == {7}
+    assert {stage.max_sentences for stage in Experiment(profile).builder("other").profile.base} == {7}
     assert 7 not in {stage.max_sentences for stage in profile.base}
 
 
@@ -97,3 +99,10 @@ def test_a_partner_may_read_fewer_sentences_than_the_base_model():
 def test_a_bad_partner_stops_at_once(keys, message):
     with pytest.raises(GecError, match=message):
         make_profile(extends="smoke", **keys)
+
+
+def test_train_makes_the_partner_and_the_vote(experiment, tmp_path, capsys):
+    assert (
+        main(["train", "--profile", str(experiment.out.with_name("mine.toml")), "--out", str(tmp_path)]) == 0
+    )
+    assert [line.split("\t")[0] for line in capsys.readouterr().out.splitlines()] == ["base", "other", "vote"]

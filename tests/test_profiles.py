@@ -8,7 +8,6 @@ import pytest
 from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.experiment.plan import plan
 from gec_eb_lib.notebook.parameters import parse_flag
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.profiles.checks import check_profile
@@ -82,7 +81,7 @@ def test_a_faulty_profile_names_the_file_and_the_cause(tmp_path, content, messag
 def test_a_missing_corpus_stops_the_plan_and_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setenv("GEC_EB_DATA", str(tmp_path))
     with pytest.raises(GecError, match=r"(?s)fce.train.json.*gec-eb data fetch fce"):
-        plan(load_profile("laptop"), ["ce"], [1])
+        check_profile(load_profile("laptop"))
 
 
 def test_a_set_that_models_learn_from_is_never_reported():

@@ -54,17 +54,17 @@ def test_our_recipe_runs_on_a_user_s_data_and_model(folder, capsys):
 def test_a_recipe_that_ends_at_its_base_gives_it_all_the_data_and_cannot_fine_tune(folder):
     experiment = Experiment(folder / "mine.toml", folder / "unused")
     profile = experiment.profile
-    assert profile.spec(profile.base[0].corpora[0]).part == (0.4, 1.0)
-    for ask in (lambda: experiment.fine_tune("ce", 1), lambda: plan(profile, ["ce"], [1])):
+    assert profile.spec(profile.base[0].corpora[0]).split == (0.4, 1.0)
+    for ask in (lambda: experiment.fine_tune("ce", 1), lambda: plan(experiment.space, ["ce"], [1])):
         with pytest.raises(GecError, match=r"no `corpora` in \[finetune\]"):
             ask()
 
 
 def test_a_recipe_s_notebook_follows_those_of_its_methods():
     profile = make_profile(extends="smoke", recipe=[{"label": "DM", "system": "dm"}])
-    steps = plan(profile, profile.methods, [2], recipe=True)
-    assert [step.notebook for step in steps[-2:]] == ["11_examples", "best_recipe"]
-    assert steps[-1].parameters == {"seeds": [2]}
+    steps = Experiment(profile, seeds=2).plan(recipe=True)
+    assert [step.notebook.name for step in steps[-2:]] == ["11_examples", "best_recipe"]
+    assert steps[-1].notebook.parameters == {"seeds": [2]}
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_re_dp_with_random_noise_is_refused_before_any_training(profile_with):
 
 def test_a_class_says_what_it_needs(profile_with, tmp_path):
     profile = profile_with('[systems.x]\nmethod = "mine.py:Mine"\nneeds = ["dev"]')
-    entry = method_entry(profile, "x")
+    entry = method_entry(profile.system("x"))
     assert (entry.location, entry.needs_candidates, entry.needs_dev) == (
         f"{tmp_path}/mine.py:Mine",
         False,
@@ -131,8 +131,9 @@ def test_planning_runs_none_of_the_users_code_and_needs_no_torch(profile_with, t
         '[systems.x]\nmethod = "mine.py:Mine"\n[systems.y]\nmethod = "lab.mine:Mine"'
     )
     code = (
-        "import sys; from gec_eb_lib import profiles, systems; p = profiles.load_profile('p.toml');"
-        "print([systems.method_entry(p, s).cost for s in ('x', 'y', 'ce')], 'torch' in sys.modules)"
+        "import sys; from gec_eb_lib import profiles; p = profiles.load_profile('p.toml');"
+        "print([profiles.variants.method_entry(p.system(s)).cost for s in ('x', 'y', 'ce')],"
+        " 'torch' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "[1.0, 1.0, 1.0] False\n", done.stderr

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gec_eb_lib.suffixes import RELEASED
+from gec_eb_lib.systems import RELEASED, system_named
 
 OPPONENTS = ("ce", "dm")  # the paper's models A
 # Smoothing lowers nearly every gold token's probability, so smoothed systems need a smoothed opponent.
@@ -69,7 +69,7 @@ def win_ratios(runs: Mapping[tuple[str, int], GoldTokens]) -> list[WinRatio]:
 
 
 def _meets(model_b: str, model_a: str) -> bool:
-    is_variant = model_b.endswith(RELEASED) or model_b.startswith("ce-")
+    is_variant = (system := system_named(model_b)).is_released or system.family == "ce"
     return model_b not in ("ce", model_a) and (model_a in OPPONENTS or is_variant)
 
 

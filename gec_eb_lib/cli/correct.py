@@ -85,14 +85,16 @@ def _correct(args: argparse.Namespace) -> None:
             threshold=args.threshold,
         )
         for found in corrector.located:
-            if found.description != found.name:
+            if found.description:
                 print(f"gec-eb: using {found.description}", file=sys.stderr)
         if stream.isatty():
             print("gec-eb: type a line to have it corrected; Ctrl-D ends", file=sys.stderr)
             for line in sys.stdin:
                 _write(corrector, [line], args)
         else:
-            lines = decoded_lines(stream, str(path or "standard input"), corrector.located[0].language)
+            lines = decoded_lines(
+                stream, str(path or "standard input"), corrector.located[0].indexed.language
+            )
             _write(corrector, lines, args, path.stat().st_size if path else None)
 
 
@@ -122,5 +124,5 @@ def _export(args: argparse.Namespace) -> None:
     from gec_eb_lib.correcting import export
 
     found = export(args.model, args.out, args.method, args.seed)
-    print(f"gec-eb: exported {found.description}", file=sys.stderr)
+    print(f"gec-eb: exported {found.description or found.name}", file=sys.stderr)
     print(args.out)

@@ -57,10 +57,12 @@ def _check(args: argparse.Namespace) -> None:
 
     from gec_eb_lib.data_summary import describe_columns, describe_data
     from gec_eb_lib.profiles import load_profile
-    from gec_eb_lib.profiles.checks import check_profile
+    from gec_eb_lib.profiles.checks import check_profile, require_stages
 
     profile = load_profile(args.profile)
     check_profile(profile)
+    if profile.methods:
+        require_stages(profile)
     table = pd.DataFrame(describe_data(profile))
     heading = f"Profile {profile.name}. {profile.notice}"
     print(heading, *describe_columns(profile), table.to_string(index=False), sep="\n\n")

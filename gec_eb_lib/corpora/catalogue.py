@@ -111,11 +111,11 @@ def how_to_get(origin: str) -> str:
 
 
 def share_sentences(first: CorpusSpec, second: CorpusSpec) -> bool:
-    """Whether two corpora draw on the same share of one file, or of two copies of it."""
+    """Whether two corpora draw on the same share of one file, or of a user's copy of it."""
     ranges = ((first.part, second.part), (first.split, second.split))
     return all(one[0] < other[1] and other[0] < one[1] for one, other in ranges) and any(
-        filecmp.cmp(*paths, shallow=False)
-        for paths in product(located(first, first.files), located(second, second.files))
+        a.samefile(b) if first.origin and second.origin else filecmp.cmp(a, b, shallow=False)
+        for a, b in product(located(first, first.files), located(second, second.files))
     )
 
 

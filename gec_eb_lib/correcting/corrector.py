@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib.analysis.thresholds import with_confident_edits
-from gec_eb_lib.analysis.voting import vote
 from gec_eb_lib.correcting import guarding
 from gec_eb_lib.correcting.blocks import classified
 from gec_eb_lib.correcting.correction import Correction, compare_lines, place_edits
-from gec_eb_lib.correcting.locating import locate
+from gec_eb_lib.correcting.locating import combined, locate
 from gec_eb_lib.correcting.markup import STAND_IN
 from gec_eb_lib.correcting.passage import Passage
 from gec_eb_lib.correcting.prose import looks_tokenised, sentence_spans, split_lines
 from gec_eb_lib.correcting.wrapping import paragraphs
 from gec_eb_lib.errors import GecError, GecWarning, unknown
-from gec_eb_lib.profiles.partners import VOTE
+from gec_eb_lib.systems import VOTE
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Edit, composed
 from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
@@ -65,14 +64,9 @@ class Corrector:
             raise GecError(unknown("tokenisation", tokenisation, STYLES))
         self.located = locate([model] if isinstance(model, str | Path) else model, method, seed)
         self.beam, self.tokenised, self.split, self.threshold = beam, tokenised, split, threshold
-        self.votes = method.strip().lower() == VOTE and len(self.located) > 1
-        self.style = tokenisation or self.located[0].tokenisation
-
-        from gec_eb_lib.models.backends.opening import open_any
-        from gec_eb_lib.runtime.hardware import choose_hardware
-
-        hardware = choose_hardware()
-        self.models = [open_any(found.name, hardware) for found in self.located]
+        self.style = tokenisation or self.located[0].indexed.tokenisation
+        self.decoder = combined(self.located, method.strip().lower() == VOTE, self.style)
+        self.models = self.decoder.models
 
     def correct(self, text: str) -> str:
         lines = split_lines(text)
@@ -115,7 +109,7 @@ class Corrector:
 
     def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str]]:
         """By source: the output that can be used, or else the reason why there is none."""
-        limit = min(model.max_length for model in self.models)
+        limit = min((model.max_length for model in self.models), default=0)
         # Input that came in tokens may be cut in another style than the model's.
         read = {
             s: tokenise(s, self.style)
@@ -143,20 +137,14 @@ class Corrector:
         return all(model.vocabulary.can_spell(word) for model in self.models)
 
     def _decoded(self, sources: Sequence[str]) -> list[str]:
-        from gec_eb_lib.search.decoding import decode, decode_with_rivals
-
-        if not sources:
-            return []
-        if not (self.threshold or self.votes):
-            return [row[0][0] for row in decode(self.models, sources, self.beam, True, "correcting")]
-        groups = [[model] for model in self.models] if self.votes else [self.models]
-        found = [decode_with_rivals(group, sources, self.beam, "correcting") for group in groups]
-        outputs = []
-        for source, *rows in zip(sources, *found, strict=True):
-            n_bests = [[(retokenise(text, source, self.style), total) for text, total in row] for row in rows]
-            n_best = vote(source, n_bests) if self.votes else n_bests[0]
-            outputs.append(with_confident_edits(source, n_best, self.threshold))
-        return outputs
+        found = self.decoder.n_best(sources, self.beam, "correcting", bool(self.threshold)) if sources else []
+        if not self.threshold:
+            return [row[0][0] for row in found]
+        n_bests = (
+            [(retokenise(text, s, self.style), p) for text, p in row]
+            for s, row in zip(sources, found, strict=True)
+        )
+        return [with_confident_edits(*both, self.threshold) for both in zip(sources, n_bests, strict=True)]
 
 
 def _chunks(passages: Iterable[Passage]) -> Iterator[list[Passage]]:

@@ -19,16 +19,20 @@ BEAM = 5
 def export(model: str | Path, out: str | Path, method: str = "", seed: object = "") -> Located:
     """`out` must be new or empty. Returns which model that was."""
     found, *others = locate([model], method, seed)
-    if others:
+    if others or found.indexed.system.kind in ("vote", "ensemble"):
         raise GecError("a folder holds one model: export each seed or voter to a folder of its own")
     folder = Path(out).expanduser().resolve()
     if folder.is_file() or any(folder.glob("*")):
         raise GecError(f"{out} is in use; name a new or empty folder")
 
-    from gec_eb_lib.models.backends.opening import open_any
-    from gec_eb_lib.runtime.hardware import Hardware
+    from gec_eb_lib.search.decoders import ModelDecoder
 
-    opened = open_any(found.name, Hardware())
+    if not isinstance(decoder := found.open(), ModelDecoder):
+        name = found.indexed.system.name
+        raise GecError(
+            f"{name} needs this package's own search, so it cannot be exported; `gec-eb correct` runs it"
+        )
+    (opened,) = decoder.models
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
         written = Path(scratch, "model")
@@ -38,7 +42,10 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
         else:
             _ready_for_fairseq(written / "checkpoint.pt")
         write_json(
-            written / CARD, FORMAT, {"tokenisation": found.tokenisation, "language": found.language}, indent=1
+            written / CARD,
+            FORMAT,
+            {"tokenisation": found.indexed.tokenisation, "language": found.indexed.language},
+            indent=1,
         )
         folder.mkdir(exist_ok=True)
         for path in written.iterdir():

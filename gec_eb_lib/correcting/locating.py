@@ -1,39 +1,46 @@
-"""From what a user calls a model to its folder. It needs neither the profile nor the corpora."""
+"""From what a user calls a model to a trained system. It needs neither the profile nor the corpora."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gec_eb_lib.corpora.catalogue import catalogue
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.profiles.partners import VOTE
-from gec_eb_lib.profiles.profile import BASE
-from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import INDEX
+from gec_eb_lib.results.model_index import IndexedSystem, read_index
+from gec_eb_lib.results.results import results_in
 from gec_eb_lib.runtime.files import read_json
 from gec_eb_lib.runtime.parameters import parse_seeds
-from gec_eb_lib.text.encoding import ENGLISH
+from gec_eb_lib.systems import BASE, CAO, SHARED_SEED, VOTE, system_named
+
+if TYPE_CHECKING:
+    from gec_eb_lib.search.decoders import Decoder
 
 FORMAT = 1
 CARD = "gec-eb.json"  # in an exported folder: what the weights do not say
-DEFAULT_STYLE = "spacy"
 PREFERRED = ("dm", "da", "ce")
-USE_TAGGED = "in Python, `DiffTagExperiment.tagged` runs those"
-
-Run = tuple[str, int]  # a system and a seed
 
 
 @dataclass(frozen=True)
 class Located:
-    name: str  # a model's folder, or a hub name
-    description: str
-    tokenisation: str  # of the text that it was trained on
-    language: str = ENGLISH
+    indexed: IndexedSystem  # with whole paths, or a hub name, as its folders
+    description: str = ""  # of the choice that was made in a run folder
+
+    @property
+    def name(self) -> str:
+        return self.indexed.folders[0]
+
+    def open(self) -> "Decoder":
+        from gec_eb_lib.experiment.builder import builder_class
+        from gec_eb_lib.runtime.hardware import choose_hardware
+
+        own = self.indexed
+        options = own.options | {"tokenisation": own.tokenisation}
+        return builder_class(own.system).decoder(list(map(Path, own.folders)), options, choose_hardware())
 
 
 def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") -> list[Located]:
-    """A run folder gives one model for each seed asked for, or all its voters; any other name gives one."""
+    """A run folder gives one system for each seed asked for, and any other name gives one."""
     method = method.strip().lower()
     if not names or not all(map(str, names)):
         raise GecError("name a model: a run folder, a model's folder or a hub name")
@@ -43,16 +50,14 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
         if (path / "cache").is_dir():
             found += _from_run(path, method, parse_seeds(seeds))
             has_run = True
-        elif (path / INDEX).is_file() or (path / "results" / INDEX).is_file():
+        elif results_in(path):
             raise GecError(f"{path} holds results but no weights; name a run folder that has its `cache`")
-        elif (path / "manifest.json").is_file() and _writes_tags(read_json(path / "manifest.json", FORMAT)):
-            raise GecError(f"{path} is a model that writes diff tags; {USE_TAGGED}")
         elif path.exists():
-            found.append(Located(str(path), str(path), *_text_of(path)))
+            found.append(_from_folder(path))
         elif path.is_absolute() or str(name).startswith(".") or (path.parent.name and path.parent.is_dir()):
             raise GecError(f"{path}: no such folder")
         else:
-            found.append(Located(str(name), str(name), DEFAULT_STYLE))
+            found.append(_plain_model(str(name)))
     if (method not in ("", VOTE) or parse_seeds(seeds)) and not has_run:
         raise GecError(f"a method and a seed choose among a run folder's models, and {names[0]} is none")
     if method == VOTE and not (has_run or found[1:]):
@@ -60,91 +65,77 @@ def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") ->
     return found
 
 
+def combined(found: Sequence[Located], by_vote: bool, tokenisation: str) -> "Decoder":
+    """Several are an ensemble, unless they vote."""
+    from gec_eb_lib.search.decoders import ModelDecoder, VotingDecoder
+
+    decoders = [each.open() for each in found]
+    if len(decoders) == 1:
+        return decoders[0]
+    if by_vote:
+        return VotingDecoder(decoders, tokenisation)
+    if not all(isinstance(decoder, ModelDecoder) for decoder in decoders):
+        raise GecError("only models that write plain sentences make an ensemble; others can only vote")
+    return ModelDecoder([model for decoder in decoders for model in decoder.models])
+
+
 def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
-    results = Results.load(run) if (run / "results" / INDEX).is_file() else Results("")
-    held = _models_in(run, results)
-    if not held and results.difftag_runs:
-        raise GecError(f"{run} holds only systems of the second paper; {USE_TAGGED}")
-    if not held:
+    if not (held := read_index(run)):
         raise GecError(f"{run} holds no trained model yet; `gec-eb reproduce` makes them")
-    by_system: dict[str, list[int]] = {}
-    for system, seed in sorted(held):
-        by_system.setdefault(system, []).append(seed)
-    voters = [BASE, *(each["name"] for each in results.record.get("settings", {}).get("partners", ()))]
+    # What the present data and settings have made comes first.
+    ranked = sorted(held.values(), key=lambda each: (not each.is_current, *_preference(each), each.seed))
+    seeds_of = {
+        each.system.name: sorted(s for name, s in held if name == each.system.name) for each in held.values()
+    }
     listing = ", ".join(
-        system if system in voters else f"{system} (seed {','.join(map(str, numbers))})"
-        for system, numbers in by_system.items()
+        f"{name} (seed {','.join(map(str, own))})" if held[name, own[0]].system.has_seeds else name
+        for name, own in sorted(seeds_of.items())
     )
-    if method == VOTE and voters[1:]:
-        return [found for voter in voters for found in _from_run(run, voter, ())]
-    others = sorted(by_system, key=lambda system: (system in voters, system != BASE))
-    method = method or next(system for system in (*PREFERRED, *others) if system in by_system)
-    if method not in by_system:
+    if not (chosen := [each for each in ranked if method in ("", each.system.name)]):
         raise GecError(f"{run} has no {method} model. It holds {listing}")
-    found = []
-    for seed in seeds if seeds and method not in voters else by_system[method][:1]:
-        if (method, seed) not in held:
-            raise GecError(f"{run} has no {method} model with seed {seed}. It holds {listing}")
-        folder, *older = held[method, seed]
-        if older:
-            message = (
-                f"{run} holds {len(older) + 1} {method} models with seed {seed} and different settings. "
-                f"Using the newest, {folder.name}; for another, name its folder, such as {older[0]}"
-            )
+    system, found = chosen[0].system, []
+    for seed in seeds if seeds and system.has_seeds else [chosen[0].seed]:
+        if (system.name, seed) not in held:
+            raise GecError(f"{run} has no {system.name} model with seed {seed}. It holds {listing}")
+        called = f"{system.name}, seed {seed}," if system.has_seeds else system.name
+        if not held[system.name, seed].is_current:
+            message = f"{called} in {run} was trained on data or settings that have since changed"
             warnings.warn(message, GecWarning, stacklevel=3)
-        called = method if method in voters else f"{method}, seed {seed},"
-        found.append(Located(str(folder), f"{called} from {run}, which holds {listing}", *_text_in(results)))
+        found.append(
+            Located(_inside(run, held[system.name, seed]), f"{called} from {run}, which holds {listing}")
+        )
     return found
 
 
-def _models_in(run: Path, results: Results) -> dict[Run, list[Path]]:
-    """Finished models, newest first.
-
-    A manifest names a method, which several systems may share, and a cache also keeps the models of earlier
-    settings. The saved results settle both: they hold each current system's training history.
-    """
-    paths = sorted(run.glob("cache/*/manifest.json"), key=lambda path: -path.stat().st_mtime_ns)
-    manifests = {path.parent: read_json(path, FORMAT) for path in paths}
-    manifests = {folder: manifest for folder, manifest in manifests.items() if not _writes_tags(manifest)}
-    stages = {folder: manifest for folder, manifest in manifests.items() if folder.name.startswith("base-")}
-    earlier = {name for manifest in stages.values() for name in manifest.get("needs", ())}
-    current: dict[Run, list[Path]] = {}
-    others: dict[Run, list[Path]] = {}
-    for folder, manifest in manifests.items():
-        settings = manifest.get("settings", {})
-        is_tuned = "method" in settings and "seed" in settings
-        if not is_tuned and (folder not in stages or folder.name in earlier):
-            continue
-        content = read_json(folder / "content.json", FORMAT)
-        called = (settings["method"].lower(), settings["seed"]) if is_tuned else (BASE, 0)
-        names = [
-            key for key, history in results.histories.items() if vars(history).items() <= content.items()
-        ]
-        for key in names:
-            current.setdefault(key, [folder])
-        if not names:
-            others.setdefault(called, []).append(folder)
-    return others | current
+def _preference(indexed: IndexedSystem) -> tuple[object, ...]:
+    system = indexed.system
+    order = (*PREFERRED, system.name).index(system.name)
+    return system.paper != CAO, order, not system.has_seeds, system.name != BASE, system.name
 
 
-def _writes_tags(manifest: dict) -> bool:
-    data = manifest.get("settings", {}).get("data")
-    return isinstance(data, dict) and "targets" in data
+def _inside(run: Path, indexed: IndexedSystem) -> IndexedSystem:
+    return replace(indexed, folders=tuple(str(run / "cache" / name) for name in indexed.folders))
 
 
-def _text_of(path: Path) -> tuple[str, str]:
-    """The tokenisation and the language of what a model was trained on."""
+def _from_folder(path: Path) -> Located:
+    """An export, a folder of some run's cache, or anyone's model."""
     if (path / CARD).is_file():
-        card = read_json(path / CARD, FORMAT)
-        return card.get("tokenisation", DEFAULT_STYLE), card.get("language", ENGLISH)
-    run = path.resolve().parent.parent
-    return _text_in(Results.load(run) if (run / "results" / INDEX).is_file() else Results(""))
+        return _plain_model(str(path), **read_json(path / CARD, FORMAT))
+    if not (path / "manifest.json").is_file():
+        return _plain_model(str(path))
+    run = path.resolve().parents[1]
+    held = [each for each in read_index(run).values() if not each.system.member or each.system.has_seeds]
+    if own := [
+        each for each in held if each.folders[0] == path.resolve().name and each.system.kind != "vote"
+    ]:
+        return Located(_inside(run, own[0]))
+    if "targets" in str(read_json(path / "manifest.json", FORMAT)["settings"].get("data")):
+        raise GecError(
+            f"{path} writes diff tags, and is not one of its run's finished systems; name the run folder"
+        )
+    text = {"tokenisation": held[0].tokenisation, "language": held[0].language} if held else {}
+    return _plain_model(str(path), **text)
 
 
-def _text_in(results: Results) -> tuple[str, str]:
-    """By the run's first fine-tuning corpus."""
-    settings = results.record.get("settings", {})
-    styles = {name: spec.tokenisation for name, spec in catalogue().items()}
-    styles |= {spec["name"]: spec["tokenisation"] for spec in settings.get("corpora", ())}
-    used = (styles[name] for name in settings.get("finetune", {}).get("corpora", ()) if name in styles)
-    return next(used, DEFAULT_STYLE), settings.get("language", ENGLISH)
+def _plain_model(name: str, tokenisation: str = "spacy", language: str = "en") -> Located:
+    return Located(IndexedSystem(system_named(BASE), SHARED_SEED, (name,), tokenisation, language))

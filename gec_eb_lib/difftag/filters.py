@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 from gec_eb_lib.settings import DiffTag
 from gec_eb_lib.text.examples import Example, tokens
@@ -54,3 +56,23 @@ def filtered(pairs: Iterable[Example], rules: dict[str, Rule], counts: Counter[s
         counts[reason] += 1
         if reason == KEPT:
             yield pair
+
+
+@dataclass(frozen=True)
+class Filters:
+    """What training keeps under a profile's [difftag]."""
+
+    settings: DiffTag
+
+    def kept(self, corpus: str, examples: Iterable[Example]) -> Iterable[Example]:
+        return self.with_domains(corpus, filtered(examples, rules_for(corpus, self.settings), Counter()))
+
+    def key(self, digests: dict[str, str]) -> dict[str, Any]:
+        lang8 = tuple(digest for name, digest in digests.items() if name in self.settings.lang8)
+        limits = {name: getattr(self.settings, name) for name in ("max_source_words", "max_target_words")}
+        return {"lang8": lang8, **limits}
+
+    @staticmethod
+    def with_domains(corpus: str, examples: Iterable[Example]) -> Iterator[Example]:
+        """Where a corpus names no domains, it is one itself: fce.train and fce.dev are both "fce"."""
+        return (e if e.domain else replace(e, domain=corpus.partition(".")[0]) for e in examples)

@@ -7,7 +7,7 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib.analysis.win_ratios import gold_tokens
-from gec_eb_lib.experiment.base_model import base_model, open_model
+from gec_eb_lib.experiment.base_model import base_model
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.evaluation import outputs, retokenised_outputs
 from gec_eb_lib.experiment.fine_tuning import candidates
@@ -16,7 +16,7 @@ from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.models.batches import by_length
 from gec_eb_lib.models.likelihood import token_log_probs
 from gec_eb_lib.models.vocabulary import Ids
-from gec_eb_lib.results.results import Density
+from gec_eb_lib.results.records import Density
 from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.edits import word_edits
 from gec_eb_lib.text.examples import Example, tokens
@@ -32,7 +32,7 @@ def density(sentences: Iterable[str], targets: Iterable[str]) -> Density:
 
 def densities(space: Workspace) -> dict[str, Density]:
     """Table 5: the fine-tuning sources, then each beam rank, against the targets. It needs the candidates."""
-    examples = space.examples(space.profile.finetune)
+    examples = space.pairs.examples(space.profile.finetune)
     by_rank = zip(*read_content(candidates(space).folder)["candidates"], strict=True)
     rows: dict[str, Sequence[str]] = {"train": [example.source for example in examples]}
     rows.update({f"bs-{j}": texts for j, texts in enumerate(by_rank, 1)})
@@ -52,7 +52,7 @@ def noisy_inputs(space: Workspace) -> Artifact:
     decoded = outputs(space, [base], test)
 
     def make(folder: Path) -> None:
-        model, examples = open_model(space, base), space.corpus(test)
+        model, examples = space.open(base), space.corpora.load(test)
         pairs = list(
             zip(retokenised_outputs(space, decoded, test), (e.target for e in examples), strict=True)
         )
@@ -61,7 +61,7 @@ def noisy_inputs(space: Workspace) -> Artifact:
         kept = [(number, *row) for number, row in enumerate(rows) if max(map(len, row)) <= model.max_length]
         write_content(folder, rows=kept)
 
-    return space.artifact("noisy", 2, make, [base, decoded], alignment=alignment)
+    return space.cache.artifact("noisy", 2, make, [base, decoded], alignment=alignment)
 
 
 def gold_log_probs(space: Workspace, trained: Artifact) -> Artifact:
@@ -69,7 +69,7 @@ def gold_log_probs(space: Workspace, trained: Artifact) -> Artifact:
     noisy, mask_pads = noisy_inputs(space), space.profile.augmentation.mask_pads
 
     def make(folder: Path) -> None:
-        model, rows = open_model(space, trained), read_content(noisy.folder)["rows"]
+        model, rows = space.open(trained), read_content(noisy.folder)["rows"]
         read: dict[int, tuple[Ids, Ids]] = {}
         values: list[float] = []
         for batch in progress(by_length(rows, lambda row: len(row[2]), BATCH_TOKENS), label="gold tokens"):
@@ -78,4 +78,4 @@ def gold_log_probs(space: Workspace, trained: Artifact) -> Artifact:
             values += chain(*token_log_probs(model, sources, targets, inputs, mask_pads))
         write_content(folder, **vars(gold_tokens(read, model.vocabulary.pad, values)))
 
-    return space.artifact("log-probs", 2, make, [trained, noisy], mask_pads=mask_pads)
+    return space.cache.artifact("log-probs", 2, make, [trained, noisy], mask_pads=mask_pads)

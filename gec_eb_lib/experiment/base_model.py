@@ -18,10 +18,10 @@ from gec_eb_lib.models.batches import Batch, Pair, shuffled_batches
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.systems import SHARED_SEED
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.training.loop import train
 
-BASE_SEED = 0
 STREAM_WINDOW = 100_000  # pairs that a streamed stage holds, sorts and shuffles at a time
 
 
@@ -48,25 +48,26 @@ class Streamed(CrossEntropy):
         vars(self.position).update(state)
 
 
-def open_model(space: Workspace, trained: Artifact) -> Model:
-    return space.open(trained.folder)
-
-
 def initial_model(space: Workspace) -> Artifact:
     settings, stages = space.profile.model, (*space.profile.base, space.profile.finetune)
 
     def copy(folder: Path) -> None:
-        open_any(settings.name, space.hardware).save(folder)
+        open_any(settings.name, space.cache.hardware).save(folder)
 
     def create(folder: Path) -> None:
-        seen = (next(space.windows(s, STREAM_WINDOW)) if s.stream else space.examples(s) for s in stages)
+        seen = (
+            next(space.pairs.windows(s, STREAM_WINDOW)) if s.stream else space.pairs.examples(s)
+            for s in stages
+        )
         sentences = [text for examples in seen for e in examples for text in (e.source, e.target)]
-        create_model(settings, sentences, space.hardware, BASE_SEED).save(folder)
+        create_model(settings, sentences, space.cache.hardware, SHARED_SEED).save(folder)
 
     if not settings.name:
-        return space.artifact("initial", 1, create, model=settings, data=[space.data_key(s) for s in stages])
+        return space.cache.artifact(
+            "initial", 1, create, model=settings, data=[space.pairs.key(s) for s in stages]
+        )
     source = [digest_of(path) for path in model_files(settings.name)] or settings.name
-    return space.artifact("initial", 1, copy, backend=backend_of(settings.name), source=source)
+    return space.cache.artifact("initial", 1, copy, backend=backend_of(settings.name), source=source)
 
 
 def base_stages(space: Workspace) -> list[Artifact]:
@@ -81,27 +82,27 @@ def base_model(space: Workspace) -> Artifact:
     return base_stages(space)[-1]
 
 
-def base_stage(space: Workspace, stage: Stage, previous: Artifact, seed: int = BASE_SEED) -> Artifact:
+def base_stage(space: Workspace, stage: Stage, previous: Artifact, seed: int = SHARED_SEED) -> Artifact:
     def make(folder: Path) -> None:
-        model = open_model(space, previous)
+        model = space.open(previous)
         batches: Iterable[Batch]
         method: CrossEntropy
         if stage.stream:
             method = Streamed(Setup(model, stage, stage.max_updates, seed))
             batches = streamed_batches(space, model, stage, method.position)
         else:
-            pairs = short_enough(to_pairs(model, space.examples(stage)), model, stage)
+            pairs = short_enough(to_pairs(model, space.pairs.examples(stage)), model, stage)
             batches = epochs_of(pairs, stage, seed)
             method = CrossEntropy(Setup(model, stage, len(batches), seed))
         train_and_save(method, batches, f"training on {' + '.join(stage.corpora)}", folder)
 
-    key = stage_key(space, stage) | ({"seed": seed} if seed != BASE_SEED else {})
-    return space.artifact("base", 1, make, [previous], collective=True, **key)
+    key = stage_key(space, stage) | ({"seed": seed} if seed != SHARED_SEED else {})
+    return space.cache.artifact("base", 1, make, [previous], collective=True, **key)
 
 
 def stage_key(space: Workspace, stage: Stage) -> dict:
     # Accumulation only saves memory, so a run that ran out of it goes on where it stopped.
-    return {"stage": replace(stage, corpora=(), accumulate=1), "data": space.data_key(stage)}
+    return {"stage": replace(stage, corpora=(), accumulate=1), "data": space.pairs.key(stage)}
 
 
 def to_pairs(model: Model, examples: Iterable[Example]) -> list[Pair]:
@@ -141,7 +142,7 @@ def streamed_batches(
     at = position or Position()
     yield from repeat((), at.n_before)
     while True:
-        for window in islice(space.windows(stage, STREAM_WINDOW), at.window, None):
+        for window in islice(space.pairs.windows(stage, STREAM_WINDOW), at.window, None):
             pairs = short_enough(to_pairs(model, window), model, stage)
             rng = random.Random(f"window {at.epoch} {at.window}")
             batches = shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)

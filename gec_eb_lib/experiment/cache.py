@@ -1,10 +1,7 @@
 """Each stage's files lie under a key made of all that they depend on, so none is ever stale."""
 
-import dataclasses
-import hashlib
-import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,8 +11,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.experiment.keys import key_of, spelled
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.files import explaining_full_disk, file_digest, read_json, write_json
+from gec_eb_lib.runtime.hardware import Hardware
 
 FORMAT = 1
 MANIFEST = "manifest.json"  # written last: a folder without one is unfinished
@@ -36,13 +35,12 @@ class Artifact:
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
-        settings = json.loads(json.dumps(self.settings, default=_changed_fields))
+        settings = spelled(self.settings)
         return {"version": self.version, "settings": settings, "needs": [n.folder.name for n in self.needs]}
 
     @cached_property
     def folder(self) -> Path:
-        key = hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()[:16]
-        return self.root / f"{self.kind}-{key}"
+        return self.root / f"{self.kind}-{key_of(self.recipe)}"
 
     def is_whole(self) -> bool:
         """Changes nothing."""
@@ -51,6 +49,9 @@ class Artifact:
             return all(digest_of(self.folder / name) == digest for name, digest in files.items())
         except (GecError, OSError, KeyError, AttributeError, ValueError):
             return False
+
+    def is_whole_with_needs(self) -> bool:
+        return self.is_whole() and all(need.is_whole_with_needs() for need in self.needs)
 
     def exists(self) -> bool:
         if not (self.folder / MANIFEST).exists():
@@ -92,6 +93,24 @@ class Artifact:
         return read_content(self.ensure())
 
 
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+    hardware: Hardware  # its precision is part of every key
+
+    def artifact(
+        self,
+        kind: str,
+        version: int,
+        make: Callable[[Path], None],
+        needs: Sequence[Artifact] = (),
+        collective: bool = False,
+        **settings: Any,
+    ) -> Artifact:
+        settings["precision"] = str(self.hardware.dtype)
+        return Artifact(self.root, kind, version, settings, tuple(needs), make, collective)
+
+
 def write_content(folder: Path, **content: Any) -> None:
     if processes.is_first():
         write_json(folder / CONTENT, FORMAT, content)
@@ -109,14 +128,6 @@ def digest_of(path: Path) -> str:
 @cache
 def _remembered_digest(path: Path, size: int, changed: int) -> str:
     return file_digest(path)
-
-
-def _changed_fields(settings: Any) -> dict[str, Any]:
-    """Defaults stay out of a key, so that a new option does not orphan old run folders."""
-    values = {
-        field.name: (getattr(settings, field.name), field.default) for field in dataclasses.fields(settings)
-    }
-    return {name: value for name, (value, default) in values.items() if value != default}
 
 
 def _lock(folder: Path) -> Any:

@@ -1,38 +1,40 @@
 """The notebooks' view of a run folder. Whatever is asked for is made if missing, and reused if there."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from gec_eb_lib import runs
 from gec_eb_lib.analysis.win_ratios import GoldTokens, WinRatio, win_ratios
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import analyses, evaluation, fine_tuning
-from gec_eb_lib.experiment.base_model import BASE_SEED, base_stages, open_model
+from gec_eb_lib.experiment.base_model import base_stages
+from gec_eb_lib.experiment.builder import Builder, build
 from gec_eb_lib.experiment.cache import Artifact
-from gec_eb_lib.experiment.collecting import collect
-from gec_eb_lib.experiment.exposure import exposure
-from gec_eb_lib.experiment.record import training_record
-from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.merging import merge_results
+from gec_eb_lib.experiment.plan import open_workspace, plan
+from gec_eb_lib.experiment.saving import save_results, update_index
+from gec_eb_lib.experiment.steps import Step
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.profiles import Profile, load_profile
-from gec_eb_lib.profiles.checks import require_stages
-from gec_eb_lib.profiles.profile import BASE
+from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.profiles.recipe import default_recipe
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density, History
+from gec_eb_lib.results.numbers import Run
+from gec_eb_lib.results.records import Density, History
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.files import run_folder
+from gec_eb_lib.runtime.hardware import choose_hardware
 from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.settings import Stage
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import BASE, CAO, ENSEMBLE, SHARED_SEED
 from gec_eb_lib.text.examples import Example
 
 
 class Experiment:
+    """Wherever a seed is left out, it is the first of the experiment's."""
+
     def __init__(
         self,
         profile: str | Path | Profile = "demo",
@@ -47,125 +49,165 @@ class Experiment:
         self.profile = replace(
             own, methods=parse_names(methods) or own.methods, seeds=parse_seeds(seeds) or own.seeds
         )
-        for system in self.profile.methods:
-            self.profile.for_system(system)
-        require_stages(own, fine_tunes=bool(self.profile.methods or not own.recipe))
-        self.out = run_folder(out, self.profile.name)
+        self._chosen = parse_names(methods), parse_seeds(seeds)
+        self.out = run_folder(out, own.name)
         self.figures = self.out / "figures"
-        self._space = Workspace(own, self.out)  # the first seed and the ensembles go by its own seeds
-        self.hardware = self._space.hardware
+        processes.join()
+        self.hardware = choose_hardware(own.precision)
+        self.space = open_workspace(
+            own, self.out, self.hardware
+        )  # the profile's own seeds make its ensembles
+        self._listed: list[Run] = []
+        for system in self.profile.methods:
+            self.builder(system).check()
+        check_profile(own)
 
     def corpus(self, name: str) -> list[Example]:
-        return self._space.corpus(name)
+        return self.space.corpora.load(name)
 
     def examples(self, stage: Stage) -> list[Example]:
-        return self._space.examples(stage)
+        return self.space.pairs.examples(stage)
 
     def train_base(self) -> list[History]:
         """One history for each base stage."""
-        self._models(BASE, BASE_SEED)
-        return [History(**stage.content()) for stage in base_stages(self._space)[1:]]
+        self.trained(BASE)
+        return [History(**stage.content()) for stage in base_stages(self.space)[1:]]
 
     def candidates(self) -> list[list[str]]:
         """By beam rank, for each of `examples(profile.finetune)`."""
-        return fine_tuning.candidates(self._space).content()["candidates"]
+        return fine_tuning.candidates(self.space).content()["candidates"]
 
     def fitted_candidates(self) -> list[list[Ids]]:
-        fitted = fine_tuning.fitted_candidates(self._space, self.profile.augmentation.alignment)
+        fitted = fine_tuning.fitted_candidates(self.space, self.profile.augmentation.alignment)
         return [[tuple(ids) for ids in row] for row in fitted.content()["fitted"]]
 
-    def fine_tune(self, system: str, seed: int) -> History:
+    def fine_tune(self, system: str, seed: int | None = None) -> History:
         return History(**self._single(system, seed).content())
 
-    def model_folder(self, system: str = BASE, seed: int = BASE_SEED, test: str = "") -> Path:
+    def model_folder(self, system: str = BASE, seed: int | None = None, test: str = "") -> Path:
         """In the back end's own format. `test` matters where it has a dev set of its own."""
-        return self._single(system, seed, test).ensure()
+        return self._single(system, seed, test).folder
 
-    def model(self, system: str = BASE, seed: int = BASE_SEED, test: str = "") -> Model:
-        trained = self._single(system, seed, test)
-        trained.ensure()
-        return open_model(self._space, trained)
+    def model(self, system: str = BASE, seed: int | None = None, test: str = "") -> Model:
+        return self.builder(system).space.open(self._single(system, seed, test))
 
-    def outputs(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> list[str]:
-        """In the test set's own tokenisation. Here and below, a system may be "NAME-ensemble" or "vote"."""
-        decoded = evaluation.outputs(self._space, self._models(system, seed, test), test)
-        return evaluation.corrected(self._space, decoded, test)
+    def outputs(self, test: str, system: str = BASE, seed: int | None = None) -> list[str]:
+        """In the test set's own tokenisation."""
+        builder, seed = self.trained(system, seed, test)
+        return evaluation.corrected(self.space, builder.outputs(seed, test), test)
 
-    def score(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Score:
-        return evaluation.score_of(evaluation.score(self._space, self._models(system, seed, test), test))
+    def score(self, test: str, system: str = BASE, seed: int | None = None) -> Score:
+        builder, seed = self.trained(system, seed, test)
+        return evaluation.score_of(builder.score(seed, test))
 
-    def submission(self, test: str, system: str = BASE, seed: int = BASE_SEED) -> Path:
+    def submission(self, test: str, system: str = BASE, seed: int | None = None) -> Path:
         """Writes the file to upload for a blind test set, into `out`/submissions."""
-        has_no_seed = system in runs.base_systems(self.profile) or system.endswith(ENSEMBLE)
-        run = system if has_no_seed else f"{system}-seed{seed}"
+        builder, seed = self.trained(system, seed, test)
+        run = f"{system}-seed{seed}" if builder.system.has_seeds else system
         path = self.out / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
         corrected = self.outputs(test, system, seed)
         if processes.is_first():
             evaluation.write_submission(path, corrected)
         return path
 
-    def measure(self, system: str = BASE, seed: int = BASE_SEED) -> dict[tuple[str, str], Score]:
+    def measure(self, system: str = BASE, seed: int | None = None) -> dict[tuple[str, str], Score]:
         """Makes all that the results hold of one run, and its submissions; scores by test set and system.
 
         The last of a system's seeds to be trained in this run folder is followed by their ensemble.
         """
-        return self._measure(system, seed, analysed=True)
+        builder, seed = self.trained(system, seed)
+        scores = self.run(builder.steps(seed))
+        if self.space.profile.has_ensemble(system):
+            members = self.builder(system + ENSEMBLE).models(SHARED_SEED)
+            if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
+                scores |= self.run(self.builder(system + ENSEMBLE).steps(SHARED_SEED)[-1:])
+        return {key: score for key, score in scores.items() if key[1] in (system, system + ENSEMBLE)}
 
     def measure_recipe(self) -> None:
         """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
-        for step in self.profile.recipe or default_recipe(self._space.profile.methods):
-            system = step.system.removesuffix(ENSEMBLE)
-            for seed in [BASE_SEED] if system in runs.base_systems(self.profile) else self.profile.seeds:
-                self._measure(system, seed, analysed=False)
+        for step in self.profile.recipe or default_recipe(self.space.profile.methods):
+            for seed in self.profile.seeds:
+                self.measure(self.builder(step.system).system.member or step.system, seed)
 
     def density(self) -> dict[str, Density]:
         """Table 5."""
-        fine_tuning.candidates(self._space).ensure()
-        return analyses.densities(self._space)
+        fine_tuning.candidates(self.space).ensure()
+        return analyses.densities(self.space)
 
     def win_ratios(self, seed: int) -> list[WinRatio]:
         """Table 7."""
-        return win_ratios({(name, seed): self._gold_tokens(name, seed) for name in self.profile.methods})
+        read = {
+            name: analyses.gold_log_probs(self.space, self._single(name, seed))
+            for name in self.profile.methods
+        }
+        return win_ratios({(name, seed): GoldTokens(**each.content()) for name, each in read.items()})
 
     def results(self) -> Results:
         """Adds what has been measured for these methods and seeds to `out`/results, and returns all there.
 
         It trains and decodes nothing. Results of other settings move to `out`/earlier-results.
         """
-        measured = collect(self._space, self.profile.methods, self.profile.seeds)
-        return merge_results(measured, self.out / "results", set_aside=self.out / "earlier-results")
+        own, chosen = self.space.profile, self.profile.methods
+        runs = [self._run(name, seed) for name in chosen for seed in self.profile.seeds]
+        if not chosen or any(own.system(name).paper == CAO for name in chosen):
+            shared = [BASE, *(name for name, system in own.defined.items() if not system.has_seeds)]
+            ensembles = [name + ENSEMBLE for name in chosen if own.has_ensemble(name)]
+            runs = (
+                [(name, SHARED_SEED) for name in shared] + runs + [(name, SHARED_SEED) for name in ensembles]
+            )
+        runs = list(dict.fromkeys([*runs, *self._listed]))
+        update_index(
+            self.space, self.out, runs
+        )  # first, as a folder of format 1 knows its models by its results
+        return save_results(self.space, self.out, runs)
 
-    def _measure(self, system: str, seed: int, analysed: bool) -> dict[tuple[str, str], Score]:
-        """The analyses are the exposure gap and Table 7."""
-        space, own = self._space, self._space.profile
-        analysed = analysed and runs.is_single(own, system)
-        scores = {}
-        for test in runs.scored_on(own, system, seed):
-            scores[test, system], models = self.score(test, system, seed), self._models(system, seed, test)
-            for corpus in filter(None, (test, own.dev_for(test))):
-                evaluation.sweep(space, models, corpus).ensure()
-            if analysed and test in own.tests:
-                exposure(space, models[0], test).ensure()
-        if analysed and system not in runs.base_systems(own):
-            self._gold_tokens(system, seed)
-        for test in runs.submitted_to(own, system, seed):
-            self.submission(test, system, seed)
-        if runs.has_ensemble(own, system):
-            members = evaluation.models_for(space, system + ENSEMBLE, 0)
-            if processes.from_all(processes.is_first() and all(model.exists() for model in members))[0]:
-                scores |= self._measure(system + ENSEMBLE, 0, analysed=False)
+    def chosen_results(self, show: str = "chosen") -> Results:
+        """`results()`, of the methods and seeds that were asked for by name, unless `show` is "all"."""
+        return self.results() if show == "all" else self.results().only(*self._chosen)
+
+    def plan(self, recipe: bool = False) -> list[Step]:
+        return plan(self.space, self.profile.methods, self.profile.seeds, recipe)
+
+    def run(self, steps: Iterable[Step]) -> dict[tuple[str, str], Score]:
+        """Makes them, in this order. Returns the scores that they end with, by test set and system."""
+        scores: dict[tuple[str, str], Score] = {}
+        for step in steps:
+            if step.run:
+                builder, seed = self.trained(*step.run)
+            for artifact in step.artifacts():
+                artifact.ensure()
+            if step.run:
+                scores |= {(test, step.run[0]): self.score(test, *step.run) for test in builder.tests(seed)}
+                for test in builder.submissions(seed):
+                    self.submission(test, *step.run)
         return scores
 
-    def _models(self, system: str, seed: int, test: str = "") -> list[Artifact]:
-        models = evaluation.models_for(self._space, system, seed, test)
-        for trained in models:
-            training_record(self._space, trained).ensure()
-        return models
+    def builder(self, system: str) -> Builder:
+        return build(self.space.profile.system(system), self.space)
 
-    def _single(self, system: str, seed: int, test: str = "") -> Artifact:
-        if not runs.is_single(self.profile, system):
+    def trained(self, system: str, seed: int | None = None, test: str = "") -> tuple[Builder, int]:
+        """Trains it if need be, and lists it in the run folder's index. Returns its builder and its seed."""
+        builder, run = self.builder(system), self._run(system, seed)
+        builder.check()
+        for artifact in builder.training(run[1], test):
+            artifact.ensure()
+        if run not in self._listed:
+            self._listed.append(run)
+            if processes.is_first():
+                update_index(
+                    self.space, self.out, [run, *[(BASE, SHARED_SEED)] * (builder.system.paper == CAO)]
+                )
+        return builder, run[1]
+
+    def _run(self, system: str, seed: int | None) -> Run:
+        if not self.space.profile.system(system).has_seeds:
+            return system, SHARED_SEED
+        return system, self.profile.seeds[0] if seed is None else seed
+
+    def _single(self, system: str, seed: int | None, test: str = "") -> Artifact:
+        if self.builder(system).models(self._run(system, seed)[1], test)[1:]:
             raise GecError(f"{system} is several models; ask for one system and one of its seeds")
-        return self._models(system, seed, test)[0]
-
-    def _gold_tokens(self, system: str, seed: int) -> GoldTokens:
-        return GoldTokens(**analyses.gold_log_probs(self._space, self._single(system, seed)).content())
+        builder, seed = self.trained(system, seed, test)
+        (model,) = builder.models(seed, test)
+        model.ensure()  # which notices damage
+        return model

@@ -4,7 +4,7 @@ Both are judged alike, by teacher forcing, so the prefix is all that differs. Th
 every subword of its correction, and of the word after it, is the model's first choice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +12,15 @@ from typing import NamedTuple
 import torch
 
 from gec_eb_lib.analysis.accumulation import later_edits
-from gec_eb_lib.experiment.base_model import open_model
-from gec_eb_lib.experiment.cache import Artifact, write_content
+from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.evaluation import outputs, retokenised_outputs
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.models.batches import by_length
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.numbers import Run
+from gec_eb_lib.results.records import Exposure
 from gec_eb_lib.runtime.hardware import explaining_memory
 from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.text.examples import Edit, Example, tokens
@@ -38,10 +40,18 @@ def exposure(space: Workspace, trained: Artifact, test: str) -> Artifact:
     decoded = outputs(space, [trained], test)
 
     def make(folder: Path) -> None:
-        model, texts = open_model(space, trained), retokenised_outputs(space, decoded, test)
-        write_content(folder, edits=count_exposure(model, space.corpus(test), texts))
+        model, texts = space.open(trained), retokenised_outputs(space, decoded, test)
+        write_content(folder, edits=count_exposure(model, space.corpora.load(test), texts))
 
-    return space.artifact("exposure", 1, make, [trained, decoded])
+    return space.cache.artifact("exposure", 1, make, [trained, decoded])
+
+
+def collect_exposure(
+    results: Results, run: Run, space: Workspace, model_for: Callable[[str], Artifact]
+) -> None:
+    for test in space.profile.tests:
+        if (counted := exposure(space, model_for(test), test)).exists():
+            results.exposure[test, run[0], run[1]] = Exposure(**read_content(counted.folder))
 
 
 def count_exposure(model: Model, examples: Sequence[Example], texts: Sequence[str]) -> list[list[int]]:

@@ -9,10 +9,8 @@ import numpy as np
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.base_model import (
-    BASE_SEED,
     base_model,
     epochs_of,
-    open_model,
     short_enough,
     stage_key,
     to_pairs,
@@ -30,11 +28,11 @@ from gec_eb_lib.models.batches import Pair, by_length
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.profiles.checks import require_stages
-from gec_eb_lib.profiles.profile import BASE
 from gec_eb_lib.profiles.variants import PARTS, method_entry
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.systems import SHARED_SEED
 
 
 def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
@@ -44,12 +42,14 @@ def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
 
     def make(folder: Path) -> None:
         require_stages(space.profile)
-        sources = [example.source for example in space.examples(stage)]
-        found = space.n_best(open_model(space, base), sources, n)
+        sources = [example.source for example in space.pairs.examples(stage)]
+        found = space.pairs.form.candidates(space.open(base), sources, n)
         # Every rank needs a candidate, also for a sentence that was too long to decode.
         write_content(folder, candidates=[[row[min(j, len(row) - 1)][0] for j in range(n)] for row in found])
 
-    return space.artifact("candidates", 1, make, [base], collective=True, data=space.data_key(stage), n=n)
+    return space.cache.artifact(
+        "candidates", 1, make, [base], collective=True, data=space.pairs.key(stage), n=n
+    )
 
 
 def fitted_candidates(space: Workspace, alignment: str, profile: Profile | None = None) -> Artifact:
@@ -58,12 +58,14 @@ def fitted_candidates(space: Workspace, alignment: str, profile: Profile | None 
     base, texts, n = base_model(space), candidates(space, profile), profile.augmentation.n_candidates
 
     def make(folder: Path) -> None:
-        rows = zip(read_content(texts.folder)["candidates"], space.examples(profile.finetune), strict=True)
+        rows = zip(
+            read_content(texts.folder)["candidates"], space.pairs.examples(profile.finetune), strict=True
+        )
         pairs = [(candidate, example.target) for row, example in rows for candidate in row]
-        fitted = fit_candidates(pairs, open_model(space, base).vocabulary, alignment)
+        fitted = fit_candidates(pairs, space.open(base).vocabulary, alignment)
         write_content(folder, fitted=[fitted[i : i + n] for i in range(0, len(fitted), n)])
 
-    return space.artifact("fitted", 1, make, [base, texts], alignment=alignment)
+    return space.cache.artifact("fitted", 1, make, [base, texts], alignment=alignment)
 
 
 def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> Artifact:
@@ -72,19 +74,21 @@ def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> A
 
     def tuned(name: str, kind: type[CrossEntropy], start: Artifact, on: Artifact | None) -> Artifact:
         def train(folder: Path) -> None:
-            model = open_model(space, start)
-            batches = epochs_of(_training_pairs(space, model, stage, on), stage, BASE_SEED)
-            method = kind(Setup(model, stage, len(batches), BASE_SEED, options))
+            model = space.open(start)
+            batches = epochs_of(_training_pairs(space, model, stage, on), stage, SHARED_SEED)
+            method = kind(Setup(model, stage, len(batches), SHARED_SEED, options))
             train_and_save(method, batches, f"RE-DP's {name}", folder)
 
         settings = {"mask_pads": options.mask_pads, **stage_key(space, stage)}
-        return space.artifact(name, 1, train, [start, on] if on else [start], collective=True, **settings)
+        return space.cache.artifact(
+            name, 1, train, [start, on] if on else [start], collective=True, **settings
+        )
 
     minus = tuned("theta-minus", CandidatesAlone, base_model(space), fitted)
     plus = tuned("theta-plus", CrossEntropy, minus, None)
 
     def log_probs(trained: Artifact) -> np.ndarray:
-        model = open_model(space, trained)
+        model = space.open(trained)
         pairs = _training_pairs(space, model, stage, fitted)
         n_tokens = stage.batch_tokens // stage.accumulate
         batches = by_length(range(len(pairs)), lambda i: len(pairs[i].target), n_tokens)
@@ -96,17 +100,15 @@ def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> A
     def make(folder: Path) -> None:
         write_content(folder, weights=delta_weights(log_probs(minus), log_probs(plus)).tolist())
 
-    return space.artifact("weights", 1, make, [fitted, minus, plus], collective=True)
+    return space.cache.artifact("weights", 1, make, [fitted, minus, plus], collective=True)
 
 
 def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Artifact:
     """`dev` takes the place of the profile's dev set, for a method that learns from one."""
     base = base_model(space)
-    if system == BASE:
-        return base
     require_stages(space.profile)
     name, profile = space.profile.for_system(system)
-    entry, stage = method_entry(space.profile, system), profile.finetune
+    entry, stage = method_entry(space.profile.system(system)), profile.finetune
     dev = dev or profile.dev or profile.dev_for(profile.tests[0])
     own = None if name in METHODS else find_method(entry.location)
     fitted = (
@@ -116,7 +118,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
 
     def make(folder: Path) -> None:
         kind = _checked_class(own, entry, system) if own else pkgutil.resolve_name(entry.location)
-        model = open_model(space, base)
+        model = space.open(base)
         pairs = _training_pairs(space, model, stage, fitted)
         if weights:
             rows = zip(pairs, read_content(weights.folder)["weights"], strict=True)
@@ -124,7 +126,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
         if profile.augmentation.random_noise:
             pairs = with_random_noise(pairs, model.vocabulary, seed)
         batches = epochs_of(pairs, stage, seed)
-        dev_examples = space.as_read(space.corpus(dev)) if entry.needs_dev else []
+        dev_examples = space.pairs.form.as_read(space.corpora.load(dev)) if entry.needs_dev else []
         held_out = short_enough(to_pairs(model, dev_examples), model, stage) if dev_examples else []
         options = profile.augmentation, profile.reweighting, held_out, profile.baselines
         method = kind(Setup(model, stage, len(batches), seed, *options))
@@ -135,18 +137,18 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     if fitted:
         settings["augmentation"] = profile.augmentation
     if entry.needs_dev:
-        settings.update(reweighting=profile.reweighting, dev=space.digest(dev))
+        settings.update(reweighting=profile.reweighting, dev=space.corpora.digest(dev))
     if entry.baselines:
         settings["baselines"] = {key: getattr(profile.baselines, key) for key in entry.baselines}
     if own:  # it may read any setting
         settings.update({part: getattr(profile, part) for part in PARTS if part != "finetune"})
         settings.update(method=own.class_name, source=own.digest)
     needs = [need for need in (base, fitted, weights) if need]
-    return space.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
+    return space.cache.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
 
 
 def _training_pairs(space: Workspace, model: Model, stage: Stage, fitted: Artifact | None) -> list[Pair]:
-    pairs = to_pairs(model, space.examples(stage))
+    pairs = to_pairs(model, space.pairs.examples(stage))
     if fitted:
         rows = zip(pairs, read_content(fitted.folder)["fitted"], strict=True)
         pairs = [replace(pair, candidates=tuple(map(tuple, row))) for pair, row in rows]

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib import __version__
-from gec_eb_lib.experiment.base_model import base_model, base_stages
+from gec_eb_lib.experiment.base_model import base_model
 from gec_eb_lib.experiment.cache import CONTENT, MANIFEST, Artifact, digest_of, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
-from gec_eb_lib.profiles.profile import BASE
 from gec_eb_lib.profiles.variants import PARTS
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.numbers import Run
+from gec_eb_lib.results.records import History, Record, RunRecord
 from gec_eb_lib.runtime.files import short_digest
 
 PACKAGES_THAT_MOVE_SCORES = ("torch", "transformers", "fairseq", "errant", "spacy", "en_core_web_sm")
@@ -36,36 +38,35 @@ def training_record(space: Workspace, trained: Artifact) -> Artifact:
             base_weights=weights_digest(base),
         )
 
-    return space.artifact("record", 1, make, [base, trained])
+    return space.cache.artifact("record", 1, make, [base, trained])
 
 
-def profile_record(space: Workspace) -> dict[str, Any]:
-    data = {"data": _data(space), "overlap": space.overlap()}
-    return _as_stored({"settings": asdict(space.profile), **data, **machine_record(space)})
+def profile_record(space: Workspace) -> Record:
+    data = {"data": _data(space), "overlap": space.corpora.overlap()}
+    return Record(**_as_stored({"settings": asdict(space.profile), **data, **machine_record(space)}))
 
 
-def run_record(space: Workspace, system: str, recorded: Artifact) -> dict[str, Any]:
-    if partner := space.of_partners().get(system):
-        own = run_record(partner, BASE, recorded)
-        return {key: value for key, value in own.items() if key != "base_weights"}  # it starts from none
-    every = asdict(space.profile if system == BASE else space.profile.for_system(system)[1])
-    settings = {name: every[name] for name in ("model", "base", "beam", *(() if system == BASE else PARTS))}
-    record = {"settings": settings, "data": _data(space), **read_content(recorded.folder)}
-    stages = base_stages(space)[1:]
-    if system == BASE and all(stage.exists() for stage in stages):  # its history is of the last alone
-        record["stage_seconds"] = [read_content(stage.folder)["seconds"] for stage in stages]
-    return _as_stored(record)
+def collect_training(results: Results, run: Run, space: Workspace, trained: Artifact, **more: Any) -> None:
+    """Adds a model's history and its record, if it has been trained."""
+    if trained.needs and trained.exists():  # an initial model has no history
+        results.histories[run] = History(**read_content(trained.folder))
+    if (recorded := training_record(space, trained)).exists():
+        is_tuned = space.profile.system(run[0]).has_seeds
+        every = asdict(space.profile.for_system(run[0])[1] if is_tuned else space.profile)
+        settings = {name: every[name] for name in ("model", "base", "beam", *(PARTS if is_tuned else ()))}
+        made_with = {"settings": settings, "data": _data(space), **read_content(recorded.folder), **more}
+        results.runs[run] = RunRecord(**_as_stored(made_with))
 
 
-def ensemble_record(recorded: Mapping[int, Artifact]) -> dict[str, Any]:
+def ensemble_record(recorded: Mapping[int, Artifact]) -> RunRecord:
     """From its members' training records, by seed. Its own `weights` change if any member's do."""
     weights = {seed: read_content(each.folder)["weights"] for seed, each in recorded.items()}
     members = [{"seed": seed, "weights": digest} for seed, digest in weights.items()]
-    return {"members": members, "weights": short_digest("".join(weights.values()))}
+    return RunRecord(short_digest("".join(weights.values())), members=members)
 
 
 def _data(space: Workspace) -> dict[str, str]:
-    return {name: space.digest(name) for name in space.profile.used_corpora}
+    return {name: space.corpora.digest(name) for name in space.profile.used_corpora}
 
 
 def machine_record(space: Workspace) -> dict[str, Any]:
@@ -73,7 +74,7 @@ def machine_record(space: Workspace) -> dict[str, Any]:
     for package in PACKAGES_THAT_MOVE_SCORES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
-    return {"versions": versions, "hardware": space.hardware.describe()}
+    return {"versions": versions, "hardware": space.cache.hardware.describe()}
 
 
 def weights_digest(trained: Artifact) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.methods.fitting import aligned
 from gec_eb_lib.report.selection import system_label
+from gec_eb_lib.runtime.ownership import remove_ours
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.text.alignment import Span
 from gec_eb_lib.text.examples import Example, tokens
@@ -80,8 +81,9 @@ def decoder_inputs(labels: Sequence[str], inputs: Mapping[str, Sequence[str]], p
 
 
 def skipped(name: str, reason: str, folder: Path) -> View:
-    stale = f" The {name} files in {folder} are of an earlier run." if any(folder.glob(f"{name}.*")) else ""
-    return View(f"<p><b>Skipped.</b> {html.escape(reason + stale)}</p>")
+    """It also removes the files that an earlier run drew under this name."""
+    remove_ours(folder.glob(f"{name}.*"))
+    return View(f"<p><b>Skipped.</b> {html.escape(reason)}</p>")
 
 
 def score_table(scores: Mapping[tuple[str, str], Score]) -> pd.DataFrame:

@@ -19,8 +19,6 @@ def check_profile(profile: Profile) -> None:
     """Stops at once for whatever would stop the run hours later."""
     if not profile.tests:
         raise GecError(f"profile {profile.name}: it names no test set in `tests`")
-    if profile.methods or profile.recipe or not profile.difftag.systems:
-        require_stages(profile, fine_tunes=bool(profile.methods or not profile.recipe))
     for stage in (*profile.base, profile.finetune, *profile.difftag.stages):
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
@@ -35,11 +33,9 @@ def check_profile(profile: Profile) -> None:
     learnt = [*product(profile.training_corpora, reported), *((profile.dev_for(t), t) for t in reported)]
     for name, test in learnt:
         if name and share_sentences(profile.spec(name), profile.spec(test)):
-            learnt_from, scored_on = (profile.spec(each).label or each for each in (name, test))
-            raise GecError(
-                f"profile {profile.name}: models learn from {name} ({learnt_from}), so {test} ({scored_on}) "
-                "cannot be reported: they have the same contents"
-            )
+            own = [spec.label or spec.name for spec in map(profile.spec, (name, test)) if not spec.origin]
+            problem = f"profile {profile.name}: models learn from {name}, so {test} cannot be reported"
+            raise GecError(problem + f" ({' and '.join(own)}: the contents are the same)" * bool(own))
     _check_own_held_out_sets(profile, scored)
     if profile.augmentation.alignment == "errant" or any(
         METRICS[profile.spec(t).metric].needs_english for t in scored

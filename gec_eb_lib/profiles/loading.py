@@ -12,8 +12,8 @@ from gec_eb_lib.errors import GecError, GecWarning, naming
 from gec_eb_lib.methods import METHODS
 from gec_eb_lib.profiles import own_data
 from gec_eb_lib.profiles.inheritance import language_code, locate, parse, section, with_parents
-from gec_eb_lib.profiles.partners import VOTE, check_partners, partner_systems
-from gec_eb_lib.profiles.profile import ADD_FAIRSEQ, BASE, Profile
+from gec_eb_lib.profiles.partners import check_partners
+from gec_eb_lib.profiles.profile import ADD_FAIRSEQ, Profile
 from gec_eb_lib.profiles.recipe import check_recipe
 from gec_eb_lib.profiles.validation import build
 from gec_eb_lib.profiles.variants import read_systems
@@ -21,7 +21,7 @@ from gec_eb_lib.scoring.metrics import metric_named
 from gec_eb_lib.settings import (
     ModelSettings,
 )
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import BASE, ENSEMBLE, VOTE
 from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model
 from gec_eb_lib.text.encoding import ENGLISH
 
@@ -71,8 +71,13 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
 
 def _measured(profile: Profile) -> list[str]:
     """The systems that `gec-eb reproduce` scores by default."""
-    ensembles = [name for name in profile.methods if name in profile.ensembles and len(profile.seeds) > 1]
-    return [BASE, *partner_systems(profile), *profile.methods, *(name + ENSEMBLE for name in ensembles)]
+    ensembles = filter(profile.has_ensemble, profile.methods)
+    return [
+        BASE,
+        *(name for name, own in profile.defined.items() if not own.has_seeds),
+        *profile.methods,
+        *(name + ENSEMBLE for name in ensembles),
+    ]
 
 
 def _with_backend(model: ModelSettings) -> ModelSettings:

@@ -1,12 +1,16 @@
-"""A profile says which model is trained on which data, and how. It is a TOML file; see docs/profiles.md."""
+"""A checked profile, and what follows from it."""
 
-from dataclasses import dataclass, field
+import importlib.util
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
-from gec_eb_lib.errors import GecError, unknown
+from gec_eb_lib.errors import GecError, GecWarning, unknown
+from gec_eb_lib.methods import METHODS
 from gec_eb_lib.profiles.partners import Partner
 from gec_eb_lib.profiles.recipe import RecipeStep
-from gec_eb_lib.profiles.variants import System, resolve_system
+from gec_eb_lib.profiles.variants import Overrides, method_entry, released_options
 from gec_eb_lib.settings import (
     Augmentation,
     Baselines,
@@ -17,10 +21,11 @@ from gec_eb_lib.settings import (
     Stage,
     bounded,
 )
+from gec_eb_lib.systems import RELEASED, VOTE, System, system_named
+from gec_eb_lib.text.alignment import require_spacy_model
 from gec_eb_lib.text.encoding import ENGLISH
 
 ADD_FAIRSEQ = "install micromamba and use `./run` in a clone, since only conda-forge has a working build"
-BASE = "base"  # the system that every method starts from: the model after the last base stage
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,72 @@ class Profile:
         """The dev set of the models that are scored on this test set."""
         return self.devs.get(test, self.dev)
 
-    def for_system(self, system: str) -> tuple[str, "Profile"]:
+    @property
+    def difftag_corpora(self) -> tuple[str, ...]:
+        """What the LSTMs and SMT learn from."""
+        stages = (stage for stage in (*self.base, self.finetune) if not stage.stream)
+        return self.difftag.corpora or tuple(
+            dict.fromkeys(name for stage in stages for name in stage.corpora)
+        )
+
+    @property
+    def defined(self) -> dict[str, System]:
+        """The systems whose names mean something under this profile alone."""
+        partners = [System(partner.name, "partner") for partner in self.partners]
+        return {
+            each.name: each for each in (*self.systems, *partners, *[System(VOTE, "vote")] * bool(partners))
+        }
+
+    def system(self, name: str, must_exist: bool = True) -> System:
+        system = system_named(name, self.defined)
+        if must_exist and system.member:
+            self.for_system(system.member)
+        elif (
+            must_exist
+            and system.kind == "method"
+            and name.removesuffix(RELEASED) not in (*METHODS, *self.defined)
+        ):
+            others = [method + ending for method in METHODS for ending in (RELEASED, "+plain", "+tags")]
+            raise GecError(
+                unknown(
+                    "method", name, [*METHODS, *self.defined, *others, "smt", "word", "word+bi", "char+bi"]
+                )
+            )
+        return system
+
+    def has_ensemble(self, system: str) -> bool:
+        return system in self.ensembles and len(self.seeds) > 1
+
+    def for_system(self, name: str) -> tuple[str, "Profile"]:
         """The method behind a system's name, and the settings that it runs with."""
-        return resolve_system(self, system)
+        if (system := self.system(name)).kind != "method":
+            raise GecError(unknown("method", name, [*METHODS, *(own.name for own in self.systems)]))
+        entry, profile = method_entry(system), self._overridden(system.overrides)
+        profile = profile._overridden(released_options()) if system.is_released else profile
+        if entry.needs_dev and not (self.dev or all(map(self.dev_for, self.tests or [""]))):
+            raise GecError(f"profile {self.name}: {name} needs a dev set; name one with `dev`")
+        if entry.needs_weights and profile.augmentation.random_noise:
+            raise GecError(f"{name} weighs the model's own candidates, so it cannot have `random_noise`")
+        if (
+            "alignment" in system.overrides.get("augmentation", {})
+            and profile.augmentation.alignment == "errant"
+        ):
+            require_spacy_model()
+        return system.method, profile
+
+    def _overridden(self, overrides: Overrides) -> "Profile":
+        return replace(
+            self, **{part: replace(getattr(self, part), **keys) for part, keys in overrides.items()}
+        )
+
+
+def available(names: Sequence[str]) -> tuple[str, ...]:
+    """Leaves out, with a warning, the systems that this environment cannot train."""
+    kept = tuple(
+        name for name in names if system_named(name).kind != "lstm" or importlib.util.find_spec("fairseq")
+    )
+    if len(kept) < len(names):
+        warnings.warn(
+            f"the LSTMs are left out, since they need fairseq. To add it: {ADD_FAIRSEQ}", GecWarning, 2
+        )
+    return kept

@@ -1,9 +1,9 @@
-"""From a system's name to the method behind it, and the settings that it runs with."""
+"""A profile's [systems]: variants of the methods, and methods of a user's own."""
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import tomli
 
@@ -13,25 +13,11 @@ from gec_eb_lib.methods.own import find_method
 from gec_eb_lib.profiles.validation import build
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.settings import Augmentation, Baselines, Reweighting, Stage
-from gec_eb_lib.suffixes import ENSEMBLE, RELEASED, SUFFIXES
-from gec_eb_lib.text.alignment import has_spacy_model, require_spacy_model
-
-if TYPE_CHECKING:
-    from gec_eb_lib.profiles.profile import Profile
+from gec_eb_lib.systems import RELEASED, System, check_name
+from gec_eb_lib.text.alignment import has_spacy_model
 
 PARTS = {"finetune": Stage, "augmentation": Augmentation, "reweighting": Reweighting, "baselines": Baselines}
 Overrides = dict[str, dict[str, Any]]  # part -> key -> value
-
-
-@dataclass(frozen=True)
-class System:
-    """A profile's [systems.NAME]."""
-
-    name: str
-    method: str  # built in, "file.py:Class" or "module:Class"
-    label: str = ""  # in tables and figures; read_systems falls back to the name
-    needs: tuple[Literal["candidates", "dev"], ...] = ()  # what a user's class is given
-    overrides: Overrides = field(default_factory=dict, hash=False)
 
 
 def anchor_methods(tables: object, folder: Path) -> None:
@@ -48,50 +34,25 @@ def read_systems(tables: object, folder: Path) -> tuple[System, ...]:
     return tuple(_read_system(name, table) for name, table in tables.items())
 
 
-def resolve_system(profile: "Profile", system: str) -> tuple[str, "Profile"]:
-    entry, own = method_entry(profile, system), _system_called(profile, system)
-    if entry.needs_dev and not (profile.dev or all(map(profile.dev_for, profile.tests or [""]))):
-        raise GecError(f"profile {profile.name}: {system} needs a dev set; name one with `dev`")
-    if own.method.endswith(RELEASED):
-        profile = _overridden(profile, _released())
-    profile = _overridden(profile, own.overrides)
-    if system.endswith(RELEASED):
-        profile = _overridden(profile, _released())
-    if entry.needs_weights and profile.augmentation.random_noise:
-        raise GecError(f"{system} weighs the model's own candidates, so it cannot have `random_noise`")
-    if "alignment" in own.overrides.get("augmentation", {}) and profile.augmentation.alignment == "errant":
-        require_spacy_model()
-    return own.method.removesuffix(RELEASED), profile
-
-
-def method_entry(profile: "Profile", system: str) -> MethodEntry:
+def method_entry(system: System) -> MethodEntry:
     """Needs no torch. It checks a user's class as far as that can be done without running it."""
-    own = _system_called(profile, system)
-    if built_in := METHODS.get(own.method.removesuffix(RELEASED)):
+    if built_in := METHODS.get(system.method):
         return built_in
-    find_method(own.method)
-    like = METHODS["dm" if "dev" in own.needs else "da" if own.needs else "ce"]
-    return MethodEntry(own.method, like.cost, "candidates" in own.needs, "dev" in own.needs)
-
-
-def _system_called(profile: "Profile", system: str) -> System:
-    systems = {name: System(name, name) for name in METHODS} | {own.name: own for own in profile.systems}
-    if (name := system.removesuffix(RELEASED)) not in systems:
-        raise GecError(unknown("method", system, [*systems, *(method + RELEASED for method in METHODS)]))
-    return systems[name]
+    find_method(system.method)
+    like = METHODS["dm" if "dev" in system.needs else "da" if system.needs else "ce"]
+    return MethodEntry(system.method, like.cost, "candidates" in system.needs, "dev" in system.needs)
 
 
 def _read_system(name: str, table: dict[str, Any]) -> System:
     where = f"systems.{name}"
-    # A name is typed in --methods, and becomes part of file names.
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
-        raise GecError(f"[{where}]: a name is up to 60 of a-z, 0-9, - and _; put any other in `label`")
-    if name == "base" or name.endswith(SUFFIXES):
-        raise GecError(f"[{where}]: base, NAME{RELEASED} and NAME{ENSEMBLE} are taken; choose another name")
-    keys = {f.name for f in fields(System)} - {"name", "overrides"}
+    if fault := check_name(name):
+        raise GecError(f"[{where}]: {fault}; choose another name, and put any text in `label`")
+    keys = {"method", "label", "needs"}
     if strangers := sorted(set(table) - keys - set(PARTS)):
         raise GecError(unknown(f"key in [{where}]:", strangers[0], [*keys, *PARTS]))
     implied = {"name": name, "method": name} if name in METHODS else {"name": name, "label": name}
+    if "method" not in implied | table:
+        raise GecError(f"[{where}] needs the key 'method'")
     system = build(System, implied | {key: table[key] for key in keys & set(table)}, where)
     method = system.method.removesuffix(RELEASED)
     if method not in METHODS and not re.fullmatch(r".+:\w+", system.method):
@@ -101,7 +62,11 @@ def _read_system(name: str, table: dict[str, Any]) -> System:
         raise GecError(f"[{where}]: {name} is a built-in method, so {system.method} needs another name")
     if method in METHODS and system.needs:
         raise GecError(f"{where}.needs is only for a class of your own")
-    return replace(system, overrides={p: _read_part(p, table[p], where) for p in PARTS if p in table})
+    start = released_options() if system.method.endswith(RELEASED) else {}
+    overrides = {
+        p: start.get(p, {}) | _read_part(p, table.get(p, {}), where) for p in PARTS if p in table | start
+    }
+    return replace(system, method=method, overrides=overrides)
 
 
 def _read_part(part: str, table: Any, where: str) -> dict[str, Any]:
@@ -114,11 +79,7 @@ def _read_part(part: str, table: Any, where: str) -> dict[str, Any]:
     return values
 
 
-def _released() -> Overrides:
+def released_options() -> Overrides:
     preset = tomli.loads(shipped("data", "presets", "released.toml").read_text(encoding="utf-8"))
     del preset["format"]
     return preset
-
-
-def _overridden(profile: "Profile", overrides: Overrides) -> "Profile":
-    return replace(profile, **{p: replace(getattr(profile, p), **keys) for p, keys in overrides.items()})

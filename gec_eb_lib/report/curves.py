@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gec_eb_lib.results.results import History
+from gec_eb_lib.results.records import History
 
 Log = Sequence[dict[str, Any]]
 Histories = Mapping[tuple[str, int], History]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from gec_eb_lib.report.selection import (
-    baselines_of,
     estimates_by_system,
     scores_by_system,
     system_label,
@@ -13,7 +12,7 @@ from gec_eb_lib.report.table import signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
 from gec_eb_lib.scoring.significance import Estimate
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import system_named
 
 Row = dict[str, Any]
 
@@ -33,13 +32,13 @@ VARIANTS_NOTE = "A variant such as da-x is tested against ce-x, where there is o
 def measured_rows(results: Results, test: str) -> dict[str, Row]:
     """By system."""
     estimates, rows = estimates_by_system(results, test), {}
-    singles = [system for system in estimates if not system.endswith(ENSEMBLE)]
+    singles = [system for system in estimates if not system_named(system).is_ensemble]
     for system, scores in scores_by_system(results, test).items():
-        row: Row = {"system": system_label(system, results.labels), "test_set": test}
+        row: Row = {"system": system_label(system, results.systems), "test_set": test}
         row |= {"metric": scores[0].metric, "origin": "measured", "measure": scores[0].measure}
         row |= _summary(estimates[system], scores[0].metric)
-        for role, baseline in baselines_of(system, singles).items():
-            row[f"vs_{role}_system"] = system_label(baseline, results.labels)
+        for role, baseline in results.system(system).baselines(singles).items():
+            row[f"vs_{role}_system"] = system_label(baseline, results.systems)
             row |= difference(f"vs_{role}", estimates[system]["value"], estimates[baseline]["value"])
         row["marks"] = "".join(mark for role, mark in MARKS.items() if row.get(f"vs_{role}_p", 1) < LEVEL)
         rows[system] = row | _changed(results, system) | {"signature": str(scores[0].signature)}
@@ -85,7 +84,7 @@ def _summary(estimates: dict[str, Estimate], metric: str) -> Row:
 
 
 def _changed(results: Results, system: str) -> Row:
-    """Over all updates of all seeds. Older results did not count tokens."""
+    """Over all updates of all seeds."""
     logs = [history.logs.get("updates", []) for key, history in results.histories.items() if key[0] == system]
     counted = [row for log in logs for row in log if "changed" in row]
     n_tokens = sum(row["tokens"] for row in counted)

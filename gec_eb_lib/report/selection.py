@@ -12,21 +12,9 @@ from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.suffixes import ENSEMBLE, RELEASED
+from gec_eb_lib.systems import LABELS, System, in_order, system_named
 
-# In the order of the paper's Table 3.
-SYSTEM_LABELS = {
-    "base": "Base",
-    "ce": "CE",
-    "ss": "SS",
-    "rn-word": "RN-Word",
-    "rn-sent": "RN-Sent",
-    "ad-bridge": "Ad-Bridge",
-    "da": "DA",
-    "re-dp": "DA + RE-DP",
-    "dm": "DM",
-}
-METHODS = tuple(SYSTEM_LABELS)[1:]
+METHODS = tuple(LABELS)[1:]
 
 
 class NothingToShow(GecError):
@@ -42,16 +30,8 @@ def provenance(results: Results) -> str:
     return f"Profile: {results.profile}. {results.notice}".strip()
 
 
-def system_label(system: str, labels: Mapping[str, str] | None = None) -> str:
-    """`labels` are those of a profile's own systems. No two systems get the same, since rows go by it."""
-    known = SYSTEM_LABELS | dict(labels or {})
-    if label := known.get(system):
-        shared = system in (labels or {}) and list(known.values()).count(label) > 1
-        return f"{label} ({system})" if shared else label
-    for ending, words in ((ENSEMBLE, " ensemble"), (RELEASED, " (released)")):
-        if system.endswith(ending):
-            return system_label(system.removesuffix(ending), labels) + words
-    return system
+def system_label(system: str, defined: Mapping[str, System] | None = None) -> str:
+    return system_named(system, defined).label
 
 
 def listing(labels: Iterable[str]) -> str:
@@ -70,31 +50,8 @@ def minus(label: str, baseline: str) -> str:
 
 
 def label_of_test(results: Results, name: str) -> str:
-    return results.test_sets[name].label if name in results.test_sets else name
-
-
-def in_order(systems: Iterable[str]) -> list[str]:
-    """The paper's systems in its order, each followed by its variants, then the user's by name."""
-    places = [*SYSTEM_LABELS, ""]
-    return sorted(set(systems), key=lambda system: (places.index(_method_of(system)), system))
-
-
-def _method_of(system: str) -> str:
-    """As far as the name tells: "da" for da-plain."""
-    return next((method for method in SYSTEM_LABELS if f"{system}-".startswith(f"{method}-")), "")
-
-
-def baselines_of(system: str, present: Collection[str]) -> dict[str, str]:
-    """The CE and the DA to test against: for dm-x, ce-x; failing that, ce; failing that, the only ce-y."""
-    method = _method_of(system)
-    variant = system.removeprefix(method) if method else ""
-    baselines = {}
-    for role in {"base": (), "ce": ("ce",)}.get(method, ("ce", "da")):
-        kin = [other for other in present if _method_of(other) == role and other != system]
-        choices = [role + variant, role, *(kin if len(kin) == 1 and role != method else [])]
-        if found := [choice for choice in choices if choice in kin]:
-            baselines[role] = found[0]
-    return baselines
+    labels = {key[0]: measures.test_label for key, measures in results.tag_measures.items()}
+    return results.test_sets[name].label if name in results.test_sets else labels.get(name, name)
 
 
 def scored_tests(results: Results) -> list[str]:
@@ -110,7 +67,7 @@ def main_tests(results: Results) -> list[str]:
 
 def own_corpora(results: Results) -> set[str]:
     """Those that the profile defined, whatever they are called."""
-    return {spec["name"] for spec in results.record.get("settings", {}).get("corpora", [])}
+    return {spec["name"] for spec in results.record.settings.get("corpora", [])}
 
 
 def protocol_notes(results: Results, tests: Iterable[str], systems: Iterable[str]) -> list[str]:
@@ -134,16 +91,16 @@ def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
 def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
     groups: dict[str, list[tuple[str, int]]] = {}
-    order = in_order(system.removesuffix(ENSEMBLE) for system in systems)
+    order = in_order(results.system(system).member or system for system in systems)
     shown = [run for run in results.runs if run[0] in order]
     for run in sorted(shown, key=lambda run: (order.index(run[0]), run[1])):
-        if weights := results.runs[run].get("base_weights"):
+        if weights := results.runs[run].base_weights:
             groups.setdefault(weights, []).append(run)
     if len(groups) < 2:
         return []
 
     def named(system: str, group: list[tuple[str, int]]) -> str:
-        label, seeds = system_label(system, results.labels), [seed for s, seed in group if s == system]
+        label, seeds = system_label(system, results.systems), [seed for s, seed in group if s == system]
         has_all = len(seeds) == sum(s == system for s, _ in results.runs)
         return label if has_all else f"{label} ({seeds_text(seeds)})"
 

@@ -30,8 +30,9 @@ from gec_eb_lib.report.schmaltz.systems import difftag_systems
 from gec_eb_lib.report.selection import NothingToShow, provenance
 from gec_eb_lib.report.table import Table
 from gec_eb_lib.results import Results
-from gec_eb_lib.runtime.ownership import write_files
+from gec_eb_lib.runtime.ownership import remove_ours, write_files
 from gec_eb_lib.runtime.progress import progress
+from gec_eb_lib.systems import CAO
 
 PAGE = "report.html"
 Parts = dict[str, Callable[[Results], Table | Figure]]
@@ -45,7 +46,9 @@ PARTS: Parts = {
     "table8": table8,
     "figure2": figure2,
     "figure3": figure3,
-    "learning_curves": lambda r: learning_curves(r.histories, provenance(r), r.labels),
+    "learning_curves": lambda r: learning_curves(
+        r.histories, provenance(r), {name: r.system(name).label for name, _ in r.histories}
+    ),
     "controls": controls,
     "precision_recall": precision_recall,
     "exposure_by_distance": exposure_by_distance,
@@ -76,30 +79,35 @@ def write_report(
         origins, runs = [provenance(results)], {"": _write_parts([results, *others], folder, files)}
     else:
         origins = [f"{name}: {provenance(run)}" for name, run in results.items()]
-        runs = {"": {}}
-        if any(run.scores or not run.difftag_runs for run in results.values()):
-            table = side_by_side(results)
-            files |= table.files(folder)
-            runs[""]["Side by side"] = as_html(table.page)
+        table = side_by_side(results)
+        files |= table.files(folder)
+        runs = {"": {"Side by side": as_html(table.page)}}
         for number, (name, run) in enumerate(results.items(), 1):
             own = re.sub(r"\W+", "-", f"{number} {name}")[:60]
             runs[name] = _write_parts([run], folder / own, files, f" of {name}")
         runs[""] |= _write_parts(others, folder, files) if others else {}
     files[folder / PAGE] = web_page([*origins, *map(provenance, others)], runs).encode()
-    return write_files(files, force)
+    written = write_files(files, force)
+    # What earlier results left there would pass for these.
+    remove_ours(
+        path for place in {each.parent for each in files} for path in report_files(place) if path not in files
+    )
+    return written
 
 
 def report_files(folder: Path) -> list[Path]:
-    """Those in `folder` that a run's notebooks could replace."""
-    stems = {*PARTS, *DIFFTAG_PARTS, "best_recipe"}
+    """Those in `folder` that have the name of a table or figure."""
+    stems = {*PARTS, *DIFFTAG_PARTS, "best_recipe", "side_by_side"}
     suffixes = (".csv", ".md", ".tex", ".pdf", ".png", ".svg")
     return sorted(path for path in folder.glob("*") if path.stem in stems and path.suffix in suffixes)
 
 
 def _parts_for(results: Results) -> Parts:
-    has_first_paper = results.scores or results.histories or results.density or not results.difftag_runs
+    has_first_paper = (
+        results.of_paper(CAO).scores or results.histories or results.density or not results.tag_measures
+    )
     recipe: Parts = {"best_recipe": best_recipe} if stated_recipe(results) else {}
-    return (PARTS if has_first_paper else {}) | recipe | (DIFFTAG_PARTS if results.difftag_runs else {})
+    return (PARTS if has_first_paper else {}) | recipe | (DIFFTAG_PARTS if results.tag_measures else {})
 
 
 def _first_drawn(name: str, sources: Sequence[Results]) -> Table | Figure:
@@ -124,8 +132,7 @@ def _write_parts(
         try:
             part = _first_drawn(name, sources)
         except NothingToShow as reason:
-            stale = " (its files there are of earlier results)" if any(folder.glob(f"{name}.*")) else ""
-            warnings.warn(f"skipped {name}{whose}{stale}. {reason}", GecWarning, stacklevel=3)
+            warnings.warn(f"skipped {name}{whose}. {reason}", GecWarning, stacklevel=3)
             sections[title] = skipped_section(title, str(reason))
             continue
         if isinstance(part, Table):

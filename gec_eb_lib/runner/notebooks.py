@@ -5,7 +5,7 @@ import logging
 import signal
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +15,7 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.experiment.plan import Step
+from gec_eb_lib.experiment.steps import Notebook
 from gec_eb_lib.runner.display import Display
 from gec_eb_lib.runner.kernel import Kernel
 from gec_eb_lib.runtime.files import explaining_full_disk
@@ -26,20 +26,22 @@ SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_OF_GRACE = 3.0
 
 
-def run_steps(steps: Sequence[Step], notebooks: Path, copies: Path, common: dict[str, Any]) -> None:
-    """Each step's notebook gets its own parameters and the `common` ones. The first failure stops all."""
-    paths = [notebooks / f"{step.notebook}.ipynb" for step in steps]
+def run_notebooks(
+    costs: Mapping[Notebook, float], notebooks: Path, copies: Path, common: dict[str, Any]
+) -> None:
+    """Each gets its own parameters and the `common` ones. The first failure stops all."""
+    paths = [notebooks / f"{each.name}.ipynb" for each in costs]
     if missing := [path for path in paths if not path.is_file()]:
         raise GecError(f"{missing[0]}: there is no such notebook")
     copies.mkdir(parents=True, exist_ok=True)
-    display = Display([step.label for step in steps], [step.cost for step in steps])
+    display = Display([each.label for each in costs], list(costs.values()))
     with _papermill_silenced(), _stop_requests() as stop_requests:
-        for step, notebook in zip(steps, paths, strict=True):
-            copy = copies / f"{step.label}.ipynb"
+        for each, notebook in zip(costs, paths, strict=True):
+            copy = copies / f"{each.label}.ipynb"
             display.start_step()
             try:
                 with explaining_full_disk(copy):
-                    _run_notebook(notebook, copy, common | step.parameters, display, stop_requests)
+                    _run_notebook(notebook, copy, common | each.parameters, display, stop_requests)
             finally:
                 display.clear()
             display.finish_step()

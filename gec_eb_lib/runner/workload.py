@@ -1,6 +1,8 @@
 """How large a profile's corpora and model are, and what that costs. Rough, and good for planning alone."""
 
 import json
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
@@ -8,11 +10,16 @@ from typing import NamedTuple
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec, corpus_paths
 from gec_eb_lib.corpora.loading import stream_corpus
+from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.models.backends.locating import backend_of, cached_config, fairseq_files
 from gec_eb_lib.models.backends.sizes import SHAPES, Shape
-from gec_eb_lib.settings import ModelSettings
+from gec_eb_lib.profiles import Profile
+from gec_eb_lib.settings import ModelSettings, Stage
 
 SUBWORDS_PER_WORD = 1.25
+BYTES_PER_PAIR, TOKENS_PER_PAIR = 190, 24
+START_UP_SECONDS = 4.0  # of a notebook
+SMALL_MODEL_SHARE = 0.05  # of T5-small's time, for an LSTM or SMT
 READ_WHOLE_BYTES = 100_000_000  # a larger corpus is judged by its first sentences
 # For corpora that are not there yet: sentences, and words in one, rounded.
 USUAL_SIZES = {
@@ -46,6 +53,12 @@ USUAL_PARAMETERS = {
 }
 
 
+class Work(NamedTuple):
+    tokens: float  # trained on, weighed by the method's cost
+    updates: float
+    decoded: float  # sentences
+
+
 @dataclass(frozen=True)
 class Machine:
     """Rates for a model of `n_parameters`. Others take time in proportion to their size."""
@@ -56,9 +69,9 @@ class Machine:
     seconds_an_update: float  # what does not shrink with the batch
     sentences_a_second: float  # beam 5
 
-    def seconds(self, n_parameters: float, tokens: float, updates: float, decoded: float) -> float:
-        work = tokens / self.tokens_a_second + decoded / self.sentences_a_second
-        return work * n_parameters / self.n_parameters + updates * self.seconds_an_update
+    def seconds(self, n_parameters: float, work: Work) -> float:
+        at_its_size = work.tokens / self.tokens_a_second + work.decoded / self.sentences_a_second
+        return at_its_size * n_parameters / self.n_parameters + work.updates * self.seconds_an_update
 
 
 MACHINES = (
@@ -71,6 +84,37 @@ MACHINES = (
 class Size(NamedTuple):
     sentences: float
     tokens: float  # target subwords
+
+
+def work_of(step: Step, sizes: Mapping[str, Size]) -> Work:
+    def size(stage: Stage) -> Size:
+        sentences, tokens = map(sum, zip(Size(0, 0), *(sizes[name] for name in stage.corpora), strict=True))
+        share = stage.max_sentences / sentences if 0 < stage.max_sentences < sentences else 1
+        return Size(sentences * share * stage.pairs_per_sentence, tokens * share * stage.pairs_per_sentence)
+
+    tokens = updates = 0.0
+    for stage, cost in step.training:
+        n = size(stage).tokens * stage.epochs / stage.batch_tokens
+        n = stage.max_updates if stage.stream else min(n, stage.max_updates or math.inf)
+        tokens, updates = tokens + cost * n * stage.batch_tokens, updates + cost * n
+    return Work(
+        tokens, updates, sum((sizes[c] if isinstance(c, str) else size(c)).sentences for c in step.decoded)
+    )
+
+
+def relative_costs(profile: Profile, steps: Sequence[Step]) -> dict[Notebook, float]:
+    """Each notebook in order, with a weight for the estimate of the time left. No corpus is read for it."""
+    n_bytes = {
+        name: sum(p.stat().st_size for p in corpus_paths(profile.spec(name))) for name in profile.used_corpora
+    }
+    sizes = {
+        name: Size(n / BYTES_PER_PAIR, n / BYTES_PER_PAIR * TOKENS_PER_PAIR) for name, n in n_bytes.items()
+    }
+    costs = dict.fromkeys((step.notebook for step in steps), START_UP_SECONDS)
+    for step in steps:
+        n_parameters = MACHINES[0].n_parameters * (1 if step.model else SMALL_MODEL_SHARE)
+        costs[step.notebook] += MACHINES[0].seconds(n_parameters, work_of(step, sizes))
+    return costs
 
 
 def is_present(spec: CorpusSpec) -> bool:

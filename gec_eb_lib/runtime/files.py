@@ -74,15 +74,23 @@ def write_json(path: Path, version: int, content: dict[str, Any], indent: int | 
     write_text(path, text + "\n")
 
 
-def read_json(path: Path, version: int) -> dict[str, Any]:
+def format_of(path: Path) -> object:
+    return _parsed(path).get("format")
+
+
+def _parsed(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:
         raise GecError(f"{path}: {error.strerror}") from error
     except ValueError as error:
         raise GecError(f"{path}: the file is damaged ({error})") from error
-    found = content.pop("format", None) if isinstance(content, dict) else None
-    if found != version:
+    return content if isinstance(content, dict) else {}
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    content = _parsed(path)
+    if (found := content.pop("format", None)) != version:
         raise GecError(f"{path}: its format version is {found}, but this gec-eb reads version {version}")
     return content
 

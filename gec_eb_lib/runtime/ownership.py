@@ -4,6 +4,7 @@ Each folder that we write in has a hidden record of what we wrote.
 """
 
 import hashlib
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,10 +51,16 @@ def claim(paths: Iterable[Path]) -> None:
             record[path.name] = _digest_of(path)
 
 
+def remove_ours(paths: Iterable[Path]) -> None:
+    for path in list(filter(is_ours, paths)):
+        path.unlink(missing_ok=True)
+
+
 @contextmanager
 def _record(folder: Path) -> Iterator[dict[str, str]]:
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{RECORD}.lock"):  # notebooks that run at once write to one folder
+    # Notebooks that run at once write to one folder.
+    with FileLock(Path(tempfile.gettempdir(), f"gec-eb-{_digest(bytes(folder.resolve()))}.lock")):
         record = _read(folder)
         yield record
         write_json(folder / RECORD, FORMAT, {"files": dict(sorted(record.items()))}, indent=1)

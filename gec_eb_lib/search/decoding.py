@@ -15,9 +15,7 @@ from gec_eb_lib.search.best_first import best_first_search
 from gec_eb_lib.search.prepacking import prepacked
 
 BATCH_TOKENS = {"cpu": 12_000, "cuda": 100_000}  # source tokens times beams
-# Log-probability by which a prefix may trail the leader: when the best output alone is wanted,
-# and when its close rivals are too, which tell how sure the model is of each edit.
-BEST_ONLY_MARGIN, RIVALS_MARGIN = 1.0, 2.5
+BEST_ONLY_MARGIN = 1.0  # log-probability by which a prefix may trail the leader
 
 
 def decode(
@@ -47,7 +45,8 @@ def decode(
 
     batch_tokens = BATCH_TOKENS[model.hardware.device.type] * model.batch_scale // beam
     batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
-    search = partial(best_first_search, margin=margin) if best_only else beam_search
+    has_trees = not any(member.beams for member in members)
+    search = partial(best_first_search, margin=margin) if best_only and has_trees else beam_search
     found = {}
     with explaining_memory("lower `beam` or `n_candidates`"), prepacked(members):
         for batch in progress(batches, label=label, unit="batch"):
@@ -58,15 +57,6 @@ def decode(
     for share in processes.from_all(found):
         found = found | share
     return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]
-
-
-def decode_with_rivals(
-    members: Sequence[Model], sentences: Sequence[str], beam: int, label: str
-) -> list[list[tuple[str, float]]]:
-    """Each sentence's best output and then its close rivals, with their total log-probabilities."""
-    found, encode = decode(members, sentences, beam, True, label, RIVALS_MARGIN), members[0].vocabulary.encode
-    # The search ranks by the mean over subwords, but a share of the probability needs their sum.
-    return [[(text, mean * len(encode(text))) for text, mean in row] for row in found]
 
 
 def _symbols(model: Model) -> tuple[object, ...]:

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from gec_eb_lib.models.layers import Context, Dropout, KeysAndValues, run_stack
-from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.packing import Layout
+from gec_eb_lib.models.stacked import StackedModel
 from gec_eb_lib.models.vocabulary import Ids
 
 GROWTH = 16  # slots that the caches make room for at a time
@@ -44,7 +44,7 @@ class Cache:
 class GridTree:
     """One model's state. A prefix sees its ancestors' slots through a mask, so no cache is ever reordered."""
 
-    def __init__(self, model: Model, sources: Sequence[Ids], max_steps: int) -> None:
+    def __init__(self, model: StackedModel, sources: Sequence[Ids], max_steps: int) -> None:
         with model.dropping(0.0):
             memory = model.encode(sources)
         self.model, self.source_mask = model, memory.mask

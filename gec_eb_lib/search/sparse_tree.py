@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gec_eb_lib.models.layers import Attention, KeysAndValues, feed_forward, residual
-from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.stacked import StackedModel
 from gec_eb_lib.models.vocabulary import Ids
 
 
@@ -51,7 +51,7 @@ class Sight:
 class SparseTree:
     """One model's state. Each token's keys and values are written once, to a slot that never moves."""
 
-    def __init__(self, model: Model, sources: Sequence[Ids], max_steps: int) -> None:
+    def __init__(self, model: StackedModel, sources: Sequence[Ids], max_steps: int) -> None:
         with model.dropping(0.0):
             memory = model.encode(sources)
         self.model, self.source_mask = model, memory.mask[:, 0]  # (B, 1, S)

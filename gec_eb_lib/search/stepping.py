@@ -11,7 +11,7 @@ from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.search.grid_tree import GridTree
 from gec_eb_lib.search.sparse_tree import SparseTree
 
-TREES: dict[str, type[SparseTree | GridTree]] = {"cpu": SparseTree, "cuda": GridTree}
+TREES: dict[str, type] = {"cpu": SparseTree, "cuda": GridTree}
 
 
 class Stepper:
@@ -19,8 +19,7 @@ class Stepper:
 
     def __init__(self, models: Sequence[Model], sources: Sequence[Ids], max_steps: int) -> None:
         self.trees = [
-            (model.own_tree or TREES[model.hardware.device.type])(model, sources, max_steps)
-            for model in models
+            (model.beams or TREES[model.hardware.device.type])(model, sources, max_steps) for model in models
         ]
 
     def extend(self, sentences: Tensor, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:

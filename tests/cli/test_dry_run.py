@@ -65,7 +65,7 @@ def test_time_and_disk_by_hand(folder, capsys):
 def test_it_tells_what_is_cached_and_mends_nothing(folder, capsys):
     (folder / "mine.toml").write_text(PROFILE % (1, "vocabulary_size = 50"))
     experiment = Experiment("mine.toml")
-    experiment.outputs("test", "ce", 1)
+    experiment.measure("ce", 1)
     experiment.fine_tune("ce", 2)
     (experiment.model_folder("ce", 3) / "model.safetensors").write_text("damaged")
     before = files(folder)
@@ -105,3 +105,12 @@ def test_the_manuals_profile_goes_straight_to_stage_3_from_a_checkpoint(folder, 
     (folder / "mine.toml").write_text(profile)
     rows, printed = listed(capsys, "--profile", "mine.toml")
     assert "about 0.2 million parameters" in printed and "dm, seed 1" in rows and "training on" not in printed
+
+
+def test_it_refuses_a_model_that_the_run_would(folder, capsys):
+    (folder / "encoder").mkdir()
+    (folder / "encoder/config.json").write_text('{"model_type": "bert"}')
+    (folder / "mine.toml").write_text(PROFILE % (1, 'name = "encoder"'))
+    for options in ([], ["--dry-run"]):
+        assert main(["reproduce", "--profile", "mine.toml", *options]) == 1
+        assert "is a bert model, which is not supported" in capsys.readouterr().err

@@ -12,13 +12,13 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from gec_eb_lib.cli import reproduce
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import plan as planning
-from gec_eb_lib.experiment.plan import Step
+from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.runner import display
 from gec_eb_lib.runner import notebooks as runner
+from gec_eb_lib.runner import reproduce as reproducing
 
 # One child stays in the kernel's process group and ignores Ctrl-C. The other leaves it, as torchrun's do.
 START_CHILDREN = """
@@ -43,8 +43,10 @@ def run(tmp_path, monkeypatch):
 
     def run(*cells, labels=("only",), copies="copies", **parameters):
         write_notebook(tmp_path, cells)
-        steps = [Step("tiny", label, parameters, 1.0) for label in labels]
-        runner.run_steps(steps, tmp_path, tmp_path / copies, {"out": 'a "b" {c} é'})
+        steps = {Notebook(label, "", parameters): 1.0 for label in labels}
+        for label in labels:
+            (tmp_path / f"{label}.ipynb").write_bytes((tmp_path / "tiny.ipynb").read_bytes())
+        runner.run_notebooks(steps, tmp_path, tmp_path / copies, {"out": 'a "b" {c} é'})
 
     return run
 
@@ -134,9 +136,9 @@ def test_sigterm_ends_even_a_notebook_that_will_not_stop(run, tmp_path, monkeypa
 
 def test_a_missing_notebook_stops_the_run_before_any_work(tmp_path):
     (tmp_path / "here.ipynb").touch()
-    steps = [Step(name, name, {}, 1.0) for name in ("here", "gone")]
+    steps = {Notebook(name): 1.0 for name in ("here", "gone")}
     with pytest.raises(GecError, match="gone.ipynb: there is no such notebook"):
-        runner.run_steps(steps, tmp_path, tmp_path / "copies", {})
+        runner.run_notebooks(steps, tmp_path, tmp_path / "copies", {})
     assert not (tmp_path / "copies").exists()
 
 
@@ -150,17 +152,20 @@ score = Score(Signature("m2", "gold", "annotated", "given", ""), (((3, 1, 3),),)
 Results(profile, "No evidence.", scores={("t", "dm", seed): score for seed in seeds}).save(out + "/results")
 """
     write_notebook(tmp_path, [cell])
-    monkeypatch.setattr(reproduce, "shipped", lambda name: tmp_path)
+    (tmp_path / "tiny.ipynb").rename(tmp_path / "05_table3.ipynb")
+    monkeypatch.setattr(reproducing, "shipped", lambda name: tmp_path)
     monkeypatch.setattr(
         planning,
         "plan",
-        lambda _, methods, seeds, systems, recipe: [Step("tiny", methods[0], {"seeds": seeds}, 1)],
+        lambda _, names, seeds, recipe: [Step("", Notebook("05_table3", f"-{names[0]}", {"seeds": seeds}))],
     )
     assert main(["reproduce", "--profile", "mine.toml", "--methods", "dm", "--seeds", "4,5"]) == 0
     out, err = capfd.readouterr()
     assert out.startswith("Table 3.") and "Profile: mine.toml. No evidence." in out
     assert "DM 2 75.0 50.0 68.2±0.0" in " ".join(out.split()) and "runs/mine/figures" in out
-    assert "[1/1] dm: done" in err and (tmp_path / "runs/mine/notebooks/dm.ipynb").exists()
+    assert (
+        "[1/1] 05_table3-dm: done" in err and (tmp_path / "runs/mine/notebooks/05_table3-dm.ipynb").exists()
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.results import Results
-from gec_eb_lib.runner import notebooks as runner
+from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.runtime import ownership
 from gec_eb_lib.runtime.files import shipped
 
@@ -76,7 +76,7 @@ def reproduce(monkeypatch):
     def started(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(runner, "run_steps", started)
+    monkeypatch.setattr("gec_eb_lib.runner.reproduce.run_notebooks", started)
     return lambda *options: main(
         ["reproduce", "--profile", "smoke", "--methods", "ce", "--out", "work", *options]
     )
@@ -100,8 +100,8 @@ def test_a_run_folder_from_before_the_record_goes_on_and_loses_nothing(reproduce
 
 
 def test_saving_results_deletes_no_file_of_the_user_s():
-    results = Results("mine", runs={("ce", 1): {}})
+    results = Results("mine", runs={("ce", 1): RunRecord()})
     results.save("results")
-    Path("results/runs/notes.txt").write_text("Mine.")
-    with pytest.raises(GecError, match="would delete runs/notes.txt"):
+    Path("results/notes.txt").write_text("Mine.")
+    with pytest.raises(GecError, match="would delete notes.txt"):
         results.save("results")

@@ -70,7 +70,7 @@ def test_unusable_files(folder, name, text, cause):
 
 
 @pytest.mark.parametrize(
-    "change", [{"format": "docx"}, {"metric": "bleu"}, {"files": ()}, {"format": "m2", "references": ("r",)}]
+    "change", [{"format": "docx"}, {"files": ()}, {"format": "m2", "references": ("r",)}]
 )
 def test_a_faulty_description_is_refused(change):
     with pytest.raises(GecError, match="corpus own"):

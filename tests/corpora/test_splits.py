@@ -125,7 +125,7 @@ def test_overlap_that_remains_is_in_the_results_and_the_caption(save):
         experiment.score(experiment.profile.tests[0], "ce", 1)
     assert any("3 of the 15 sentences" in str(warning.message) for warning in caught)
     table3(experiment.results()).save("figures")
-    assert [(row["in"], row["n_seen"]) for row in Results.load("run").record["overlap"]] == [
+    assert [(row["in"], row["n_seen"]) for row in Results.load("run").record.overlap] == [
         ("the training data", 3),
         ("its dev set", 2),
     ]

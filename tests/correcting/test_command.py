@@ -53,7 +53,7 @@ def test_a_threshold_drops_the_edits_that_rivals_do_not_share(run, monkeypatch, 
     # The comma has 0.55 of the probability, and the verb 0.85.
     rivals = {"However , it rains .": 0.55, "However it rains .": 0.3, "However it rain .": 0.15}
     n_best = [(text, math.log(share)) for text, share in rivals.items()]
-    monkeypatch.setattr("gec_eb_lib.search.decoding.decode_with_rivals", lambda *_: [n_best])
+    monkeypatch.setattr("gec_eb_lib.search.decoders.ModelDecoder.n_best", lambda *_: [n_best])
     assert run("However it rain.", "--threshold", threshold) == (expected, "")
 
 

@@ -1,4 +1,5 @@
 import importlib.util
+from argparse import Namespace
 from dataclasses import replace
 
 import pytest
@@ -6,16 +7,20 @@ import torch
 
 from gec_eb_lib import scoring
 from gec_eb_lib.cli.main import main
+from gec_eb_lib.cli.reproduce import chosen
+from gec_eb_lib.correcting import correct, export
 from gec_eb_lib.difftag.experiment import DiffTagExperiment
-from gec_eb_lib.difftag.lstm.workspace import LstmWorkspace
-from gec_eb_lib.difftag.systems import System, check_systems, split_methods
+from gec_eb_lib.difftag.kinds.lstm import LstmForm
 from gec_eb_lib.difftag.tags import undo_tags
 from gec_eb_lib.errors import GecError, GecWarning
-from gec_eb_lib.experiment import workspace
+from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment.builder import build
+from gec_eb_lib.experiment.plan import open_workspace
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile, make_profile
+from gec_eb_lib.report import side_by_side
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import History
+from gec_eb_lib.results.records import History
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import learning_rate
@@ -61,32 +66,40 @@ def test_smt_learns_a_rule_from_filtered_pairs_and_is_tested_on_all(own, tmp_pat
         "long source": 1,
         "kept": 12,
     }
-    assert not experiment.is_measured("smt") and not experiment.results().difftag_runs
+    assert not experiment.results().tag_measures
     score, outputs = experiment.measure("smt")["test"], experiment.outputs("test", "smt")
     assert outputs[:2] == ["He goes away .", "We go away ."] and len(outputs) == 6
     assert score == scoring.score("m2", outputs, experiment.corpus("test"), tokenisation="spacy")
     assert experiment.tagged(["He  go there ."], "smt") == ["He <del> go </del> <ins> goes </ins> there ."]
-    run = experiment.results().difftag_runs["test", "smt", 1]
+    run = experiment.results().tag_measures["test", "smt", 1]
     assert (run.bias, run.detection, run.replacements["5 to 100"]) == (None, [2, 0, 2], [2, 0, 0])
-    assert experiment.is_measured("smt") and Results.load(experiment.out) == experiment.results()
+    assert Results.load(experiment.out) == experiment.results()
+    assert correct("He go there.\n", experiment.out) == "He goes there.\n"
+    assert (
+        list(side_by_side({"a": experiment.results(), "b": experiment.results()}).frame.system) == ["SMT"] * 2
+    )
+    with pytest.raises(GecError, match="smt needs this package's own search"):
+        export(experiment.out, tmp_path / "exported")
 
 
 def test_the_commands_take_these_systems(own, tmp_path, capsys):
     options = ["--profile", str(own), "--out", str(tmp_path / "run")]
     for command, expected in (
-        (["reproduce", "--dry-run"], "smt, seed 1  to do"),
-        (["train"], "smt\tseed 1\ttest\t"),
-        (["reproduce", "--dry-run"], "smt, seed 1  cached"),
+        (["reproduce", "--dry-run"], "smt, seed 1 to do"),
+        (["train"], "smt seed 1 test "),
+        (["reproduce", "--dry-run"], "smt, seed 1 cached"),
     ):
-        assert main([*command, *options]) == 0 and expected in capsys.readouterr().out
+        assert main([*command, *options]) == 0 and expected in " ".join(capsys.readouterr().out.split())
 
 
 def test_fingerprints_are_the_same_at_either_precision_that_auto_chooses(tmp_path, monkeypatch):
     profile, found = replace(load_profile("smoke"), precision="auto"), []
     for dtype in (torch.float32, torch.bfloat16):
-        monkeypatch.setattr(workspace, "choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype))
+        monkeypatch.setattr(
+            "gec_eb_lib.experiment.experiment.choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype)
+        )
         prints = DiffTagExperiment(profile, tmp_path / str(dtype), "ce+tags").results().fingerprints
-        found.append(prints["difftag system ce+tags"])
+        found.append(prints["system ce+tags"])
     assert found[0] == found[1]
 
 
@@ -98,12 +111,12 @@ def test_each_paper_s_results_outlast_a_change_to_the_other_s(own, tmp_path):
     assert experiment.results().histories == first.histories
     with pytest.warns(GecWarning, match="system ce"):
         changed = replace(first, fingerprints={"system ce": "b"})
-        assert merge_results(changed, tmp_path / "results", tmp_path / "earlier").difftag_runs
+        assert merge_results(changed, tmp_path / "results", tmp_path / "earlier").tag_measures
     own.write_text(OWN.replace("rounds = 2", "rounds = 1"))
-    with pytest.warns(GecWarning, match="difftag system smt.*rounds: 2, now 1"):
+    with pytest.warns(GecWarning, match="system smt.*rounds: 2, now 1"):
         experiment.results()
         results = DiffTagExperiment(own, tmp_path).results()
-    assert results.histories and not results.difftag_runs
+    assert results.histories and not results.tag_measures
 
 
 def test_the_bias_is_the_dev_set_s_best_and_broken_output_is_repaired(own, tmp_path):
@@ -117,17 +130,20 @@ def test_the_bias_is_the_dev_set_s_best_and_broken_output_is_repaired(own, tmp_p
     grid = experiment.tune("word+bi+dom")
     assert grid[-30].summary()["tp"] == 0 and grid[0].summary()["tp"] == 2
     experiment.measure("word+bi+dom")
-    assert experiment.results().difftag_runs["test", "word+bi+dom", 1].bias == 0
+    assert experiment.results().tag_measures["test", "word+bi+dom", 1].bias == 0
     sources = ["He go <del> naïve far .", ""]
     assert list(map(undo_tags, experiment.tagged(sources, "word+bi+dom", bias=2))) == sources
+    assert correct("He go far .", tmp_path) == experiment.outputs("test", "word+bi+dom")[2] == "He goes far ."
 
 
 def test_an_unknown_word_becomes_the_most_attended_source_word(lstm, tmp_path, monkeypatch):
     model = lstm(domains=["A"])
     looks = torch.tensor([[9.0, 1, 2, 8]]).repeat(6, 1)  # the domain and the end are no words
     monkeypatch.setattr(model, "attention", lambda source, output: looks)
-    space = LstmWorkspace(load_profile("smoke"), tmp_path, System("word+dom"))
-    assert space.filled(model, "A go Paris", "go <ins> <unk> </ins> Paris") == "go <ins> Paris </ins> Paris"
+    assert (
+        LstmForm(True).filled(model, "A go Paris", "go <ins> <unk> </ins> Paris")
+        == "go <ins> Paris </ins> Paris"
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,26 +159,31 @@ def test_an_unknown_word_becomes_the_most_attended_source_word(lstm, tmp_path, m
 )
 def test_a_system_that_cannot_run_says_why(keys, system, message):
     with pytest.raises(GecError, match=message):
-        check_systems(make_profile(extends="smoke", **keys), [system])
+        DiffTagExperiment(make_profile(extends="smoke", **keys), systems=system)
 
 
 def test_which_systems_a_command_runs(monkeypatch):
     child = make_profile(extends="smoke", systems={"word": {"method": "ce"}}, difftag={"char": {"layers": 1}})
     assert (child.difftag.systems, child.difftag.char.layers, child.difftag.char.hidden) == ((), 1, 16)
-    assert split_methods(child, ["da", "word", "smt", "da+tags"]) == (["da", "word"], ["smt", "da+tags"])
-    assert split_methods(load_profile("demo"), None) == (("ce", "da", "dm"), ())
-    measured = make_profile(extends="difftag")
+    assert [child.system(name).kind for name in ("da", "word", "smt", "da+tags")] == [
+        "method",
+        "method",
+        "smt",
+        "tags",
+    ]
+    assert chosen(Namespace(profile="demo", methods=None, seeds=None))[1] == ["ce", "da", "dm"]
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.warns(GecWarning, match="LSTMs are left out"):
-        assert split_methods(measured, None)[1][0] == "smt"
+        assert chosen(Namespace(profile="difftag", methods=None, seeds=None))[1][0] == "smt"
     with pytest.raises(GecError, match="char needs fairseq"):
-        split_methods(measured, ["char"])
+        Experiment("difftag", methods="char")
 
 
 @pytest.mark.parametrize("name", ["difftag-paper", "difftag-aesw"])
-def test_the_paper_s_settings(name):
+def test_the_paper_s_settings(name, tmp_path):
     profile = load_profile(name)
-    (word,), (char,) = (System(system).stages(profile) for system in ("word", "char+bi+dom"))
+    space = open_workspace(profile, tmp_path, Hardware())
+    (word,), (char,) = (build(profile.system(system), space).stages() for system in ("word", "char+bi+dom"))
     assert (word.optimiser, word.learning_rate, word.clip_norm, word.batch_sentences) == ("sgd", 1, 5, 48)
     assert (char.optimiser, char.learning_rate, char.clip_norm, char.batch_sentences) == ("sgd", 0.5, 1, 12)
     assert (word.max_length, char.max_length) == (126 + 1, 421 + 3)

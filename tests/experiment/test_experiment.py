@@ -8,13 +8,12 @@ import torch
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.experiment import Experiment, analyses, base_model, workspace
-from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.experiment import Experiment, analyses, base_model
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.report import table3
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density
+from gec_eb_lib.results.records import Density
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings, Stage
 from tests.tiny import tiny_model
@@ -89,7 +88,9 @@ def test_results_outlive_the_weights(tiny_profile, tmp_path):
 def test_runs_add_up_across_the_precisions_that_auto_chooses(tiny_profile, tmp_path, monkeypatch):
     profile = replace(load_profile(tiny_profile), precision="auto")
     for seed, dtype in ((1, torch.float32), (2, torch.bfloat16)):
-        monkeypatch.setattr(workspace, "choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype))
+        monkeypatch.setattr(
+            "gec_eb_lib.experiment.experiment.choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype)
+        )
         experiment = Experiment(profile, tmp_path / str(seed), "ce", seed)
         experiment.train_base()
         experiment.score("mine", "ce", seed)
@@ -127,7 +128,7 @@ def test_a_streamed_stage_trains_and_holds_one_window(tiny_profile, tmp_path, mo
     )
     assert len(Experiment(profile, tmp_path).train_base()[0].logs["updates"]) == 3
 
-    model, space = tiny_model("t5"), Workspace(profile, tmp_path)
+    model, space = tiny_model("t5"), Experiment(profile, tmp_path, "ce").space
 
     def peak_bytes(n_pairs):
         tracemalloc.start()
@@ -148,6 +149,6 @@ def test_density_by_hand():
 def test_a_new_scorer_version_scores_again_and_decodes_nothing(tiny_profile, tmp_path, monkeypatch):
     Experiment(tiny_profile, tmp_path).score("mine")
     before = made(tmp_path)
-    monkeypatch.setattr("gec_eb_lib.scoring.scorer.RULES", "rules=next")
+    monkeypatch.setattr("gec_eb_lib.scoring.metrics.metric.RULES", "rules=next")
     assert "rules=next" in str(Experiment(tiny_profile, tmp_path).score("mine").signature)
     assert kinds(made(tmp_path).keys() - before.keys()) == ["score"]

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.experiment.base_model import open_model, to_pairs
+from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment.base_model import to_pairs
 from gec_eb_lib.experiment.fine_tuning import trained_model
-from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.models.likelihood import token_log_probs
 from gec_eb_lib.profiles import load_profile
 
@@ -40,7 +40,7 @@ def space_with(tiny_profile, out, tmp_path):
 
     def space(text=""):
         (tmp_path / "p.toml").write_text(f"extends = '{tiny_profile}'\n{text}")
-        return Workspace(load_profile(tmp_path / "p.toml"), out)
+        return Experiment(load_profile(tmp_path / "p.toml"), out, "ce").space
 
     return space
 
@@ -114,12 +114,12 @@ def test_re_dp_weighs_each_pairs_own_candidates_once_for_all_seeds(space_with):
     assert read[0] > read[1] == 0
 
     def log_probs(model):
-        pairs = to_pairs(model, space.examples(space.profile.finetune))
+        pairs = to_pairs(model, space.pairs.examples(space.profile.finetune))
         rows = zip(pairs, fitted.content()["fitted"], strict=True)
         found = [token_log_probs(model, [p.source] * 3, [p.target] * 3, row) for p, row in rows]
         return np.array([[sum(values) for values in row] for row in found])
 
-    deltas = log_probs(open_model(space, minus)) - log_probs(open_model(space, plus))
+    deltas = log_probs(space.open(minus)) - log_probs(space.open(plus))
     raw = np.array([[(d < deltas).mean() + (d == deltas).mean() / 2 for d in row] for row in deltas])
     np.testing.assert_allclose(weights.content()["weights"], raw / raw.sum(1, keepdims=True), atol=0.03)
     assert np.ptp(weights.content()["weights"]) > 0.2
@@ -130,10 +130,10 @@ import sys
 from pathlib import Path
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.experiment.fine_tuning import trained_model
-from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.profiles import load_profile
 
-space = Workspace(load_profile(sys.argv[1]), Path(sys.argv[2]))
+space = Experiment(load_profile(sys.argv[1]), Path(sys.argv[2]), "ce").space
 for system in sys.argv[3:]:
     trained_model(space, system, 1).ensure()
 processes.leave()
@@ -153,7 +153,7 @@ def test_two_processes_train_each_baseline_as_one_does(space_with, tmp_path):
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | loopback, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    two = Workspace(one.profile, tmp_path / "two")
+    two = Experiment(one.profile, tmp_path / "two", "ce").space
     for system in systems:
         assert trained_model(two, system, 1).exists()
         alone, shared = (trained_model(space, system, 1).content()["logs"] for space in (one, two))

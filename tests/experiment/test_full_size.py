@@ -13,7 +13,6 @@ import torch
 from gec_eb_lib.corpora.catalogue import corpus_paths
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import base_stages
-from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.models.backends.locating import cached_config
 from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.profiles import load_profile
@@ -105,7 +104,7 @@ def test_every_stage_runs_at_full_size(name, n_parameters, with_stand_ins, tmp_p
     assert len(experiment.outputs("conll14", "dm", 1)) == len(NOUNS)
     assert "m2" in str(experiment.score("conll14", "dm", 1).signature)
 
-    start = base_stages(Workspace(profile, tmp_path / "run"))[-1].folder
+    start = base_stages(Experiment(profile, tmp_path / "run", "ce").space)[-1].folder
     before, after = (
         list(open_any(folder, Hardware()).module.parameters())
         for folder in (start, experiment.model_folder("dm", 1))

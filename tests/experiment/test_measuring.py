@@ -1,3 +1,4 @@
+import lzma
 import shutil
 import zipfile
 from dataclasses import replace
@@ -5,12 +6,13 @@ from dataclasses import replace
 import pytest
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.experiment import Experiment, evaluation
-from gec_eb_lib.experiment.plan import plan
+from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.results import Results
-from gec_eb_lib.search.decoding import RIVALS_MARGIN, decode
+from gec_eb_lib.runner.workload import relative_costs
+from gec_eb_lib.search.decoders import RIVALS_MARGIN
+from gec_eb_lib.search.decoding import decode
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*little in common")  # true of so tiny a model
 
@@ -64,7 +66,7 @@ def test_each_run_is_scored_where_the_profile_says(out):
     assert set(results.exposure) == {("mine", *run) for run in [*first, ("ce", 2)]}
     assert [test_set.dev for test_set in results.test_sets.values()] == ["Near", "far"]
     assert len(results.score_at("extra", "dm", 1, 0.5, on_dev=True).statistics) == 2
-    assert results.labels == {"fast": "Fast CE"}
+    assert results.system("fast").label == "Fast CE"
 
 
 def test_only_a_method_that_learns_from_dev_is_trained_for_each_dev_set(profile, out):
@@ -76,8 +78,7 @@ def test_only_a_method_that_learns_from_dev_is_trained_for_each_dev_set(profile,
 def test_the_ensemble_is_of_the_profiles_seeds_and_stores_total_log_probabilities(profile, out):
     experiment = Experiment(profile, out, seeds=2)
     members, sources = [experiment.model("ce", seed) for seed in (1, 2)], ["She go home .", "It rains ."]
-    space = experiment._space
-    stored = evaluation.outputs(space, evaluation.models_for(space, "ce-ensemble", 0), "mine").content()
+    stored = experiment.builder("ce-ensemble").outputs(0, "mine").content()
     direct, alone = (decode(each, sources, 2, True, margin=RIVALS_MARGIN) for each in (members, members[1]))
     assert direct != alone
     for (text, total), (expected, mean) in zip(stored["hypotheses"][0], direct[0], strict=True):
@@ -88,8 +89,8 @@ def test_the_ensemble_is_of_the_profiles_seeds_and_stores_total_log_probabilitie
 
 def test_an_ensemble_records_the_weights_of_its_members(out):
     runs = Results.load(out).runs
-    members = [{"seed": seed, "weights": runs["ce", seed]["weights"]} for seed in (1, 2)]
-    assert runs["ce-ensemble", 0]["members"] == members and members[0]["weights"] != members[1]["weights"]
+    members = [{"seed": seed, "weights": runs["ce", seed].weights} for seed in (1, 2)]
+    assert runs["ce-ensemble", 0].members == members and members[0]["weights"] != members[1]["weights"]
 
 
 def test_a_submission_is_a_zip_of_one_file_with_a_line_for_each_sentence(profile, out):
@@ -108,10 +109,10 @@ def test_each_run_records_the_machine_that_trained_it(profile, out, tmp_path, mo
     seconds = experiment.fine_tune("fast", 1).seconds
     runs = experiment.results().runs
     ce, fast = runs["ce", 1], runs["fast", 1]
-    assert fast["hardware"] == "a later machine" != ce["hardware"] and fast["seconds"] == seconds
-    assert [run["settings"]["finetune"]["learning_rate"] for run in (ce, fast)] == [1e-3, 0.01]
-    assert ce["weights"] != fast["weights"] and ce["base_weights"] == runs["base", 0]["weights"]
-    assert {"mine", "near", "sample.train"} <= set(ce["data"]) and "torch" in ce["versions"]
+    assert fast.hardware == "a later machine" != ce.hardware and fast.seconds == seconds
+    assert [run.settings["finetune"]["learning_rate"] for run in (ce, fast)] == [1e-3, 0.01]
+    assert ce.weights != fast.weights and ce.base_weights == runs["base", 0].weights
+    assert {"mine", "near", "sample.train"} <= set(ce.data) and "torch" in ce.versions
 
 
 def test_models_from_two_machines_meet_in_table_7(profile, out, tmp_path):
@@ -126,12 +127,15 @@ def test_models_from_two_machines_meet_in_table_7(profile, out, tmp_path):
 
 
 def test_results_hold_no_text_of_the_corpora(out):
-    stored = "".join(path.read_text() for path in (out / "results").rglob("*.json"))
+    stored = (out / "results/results.json").read_text() + lzma.open(
+        out / "results/numbers.json.xz", "rt"
+    ).read()
     assert not any(words in stored for words in ("go home", "a dog", "likes tea", "It snow"))
 
 
 def test_the_plan_prices_what_each_run_does(profile):
-    cost = {step.label: step.cost for step in plan(profile, ["ce", "fast", "dm"], [1, 2])}
+    steps = Experiment(profile, methods="ce,fast,dm").plan()
+    cost = {notebook.label: cost for notebook, cost in relative_costs(profile, steps).items()}
     ce, fast, dm = ([cost[f"04_fine_tuning-{s}-seed{seed}"] for seed in (1, 2)] for s in ("ce", "fast", "dm"))
     assert ce[0] == fast[0] > fast[1]  # the first seed has further test sets
     assert ce[1] > fast[1]  # the ensemble follows the last seed

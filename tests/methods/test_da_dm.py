@@ -7,7 +7,8 @@ import torch
 
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
-from gec_eb_lib.methods.dm import DataManipulation, Scorer
+from gec_eb_lib.methods.dm import DataManipulation
+from gec_eb_lib.methods.rank_distribution import RankDistribution
 from gec_eb_lib.models.batches import Pair
 from gec_eb_lib.settings import Augmentation, Reweighting, Stage
 from gec_eb_lib.training.loop import train
@@ -53,14 +54,14 @@ def test_the_reward_by_hand():
     """
     setup = Setup(bigram_model(), Stage(), 1, 0, Augmentation(n_candidates=2))
     method = DataManipulation(setup)
-    method.measure_dev_gradient([Pair((2, 1), (2, 1))])
+    method.rewards.measure_dev_gradient([Pair((2, 1), (2, 1))])
     expected = [(44 - 26) / math.sqrt(76 * (88 + 22 + 86)), (26 - 52) / math.sqrt(76 * (86 + 88 + 22))]
-    assert method.rewards([BIGRAM_PAIR]).tolist() == pytest.approx(expected, abs=1e-6)
+    assert method.rewards.of([BIGRAM_PAIR]).tolist() == pytest.approx(expected, abs=1e-6)
 
 
 def test_one_scorer_step_by_hand():
     """R - P * sum(R) = (0.2, 0, -0.2), and Adam's first step is the rate times the sign."""
-    scorer = Scorer(3, rate=0.1)
+    scorer = RankDistribution(3, rate=0.1)
     scorer.ascend([0.45, 0.25, 0.05], n_steps=1)
     assert scorer.logits.grad.tolist() == pytest.approx([0.2, 0, -0.2])
     total = math.exp(0.1) + 1 + math.exp(-0.1)
@@ -68,7 +69,7 @@ def test_one_scorer_step_by_hand():
 
 
 def test_the_scorer_converges_to_each_rewards_share():
-    scorer = Scorer(4, rate=0.01)
+    scorer = RankDistribution(4, rate=0.01)
     scorer.ascend([0.05, 0.1, 0.15, 0.2], n_steps=1000)
     assert scorer.probabilities() == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=1e-4)
 
@@ -103,19 +104,19 @@ def test_rewards_equal_two_full_passes_for_each_rank(family, accumulate):
     model = tiny_model(family)
     *batch, dev = tiny_batch(model)
     method = DataManipulation(Setup(model, Stage(accumulate=accumulate), 1, 0, THREE))
-    method.measure_dev_gradient([dev])
+    method.rewards.measure_dev_gradient([dev])
     of_dev, expected = gradient_of(model, plain_loss(model, dev, dev.target)), []
     for j in range(3):
         loss = sum(plain_loss(model, p, p.target) + plain_loss(model, p, p.candidates[j]) for p in batch)
         expected.append(
             torch.cosine_similarity(of_dev.double(), gradient_of(model, loss).double(), dim=0).item()
         )
-    assert method.rewards(batch).tolist() == pytest.approx(expected, abs=1e-5)
+    assert method.rewards.of(batch).tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_ranks_are_drawn_from_the_scorer_for_each_example():
     method = DataManipulation(Setup(bigram_model(), Stage(), 1, 0, Augmentation(n_candidates=2)))
-    method.scorer.logits[:] = torch.tensor([0.2, 0.8]).log()
+    method.distribution.logits[:] = torch.tensor([0.2, 0.8]).log()
     drawn = Counter(pair.candidates for pair in method.prepare([BIGRAM_PAIR] * 2000, 0))
     assert set(drawn) == {(candidate,) for candidate in BIGRAM_PAIR.candidates}
     assert drawn[BIGRAM_PAIR.candidates[1:]] / 2000 == pytest.approx(0.8, abs=0.03)
@@ -136,11 +137,12 @@ def test_the_order_of_algorithm_1(options, expected):
     setup = Setup(bigram_model(), Stage(), 3, 0, Augmentation(n_candidates=2), options, [BIGRAM_PAIR])
     method, calls = DataManipulation(setup), []
 
-    def spy(name, word):
-        original = getattr(method, name)
-        setattr(method, name, lambda batch: calls.append(word) or original(batch))
+    def spy(owner, name, word):
+        original = getattr(owner, name)
+        setattr(owner, name, lambda batch: calls.append(word) or original(batch))
 
-    spy("measure_dev_gradient", "dev"), spy("rewards", "reward"), spy("loss", "loss")
+    spy(method.rewards, "measure_dev_gradient", "dev"), spy(method.rewards, "of", "reward")
+    spy(method, "loss", "loss")
     logs, _ = train(method, [[BIGRAM_PAIR]] * 3)
     assert calls == expected.split()
     assert [row["update"] for row in logs["scorer"]] == [1, 2, 3]

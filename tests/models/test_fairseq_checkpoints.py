@@ -14,7 +14,6 @@ import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment import Experiment, base_model
-from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.models.backends.bpe import Codes
 from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.profiles import load_profile
@@ -190,7 +189,7 @@ def starting_from(name):
 
 def test_the_cache_key_follows_the_files_content_and_nothing_else(tmp_path):
     def key(name):
-        return base_model.initial_model(Workspace(starting_from(name), tmp_path / "run")).folder
+        return base_model.initial_model(Experiment(starting_from(name), tmp_path / "run", "ce").space).folder
 
     (folder := tmp_path / "first").mkdir()
     written(folder)

@@ -78,7 +78,7 @@ def configured(**changes):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (configured(model_type="mbart"), "is a mbart model, which is not supported"),
+        (configured(model_type="bert", is_encoder_decoder=False), "is a bert model, which is not supported"),
         (configured(num_decoder_layers=3), "not a whole model: it lacks"),
         (configured(decoder_start_token_id=None), "must give one number as decoder_start_token_id"),
         (configured(vocab_size=30), "30 embedding rows, but its tokenizer 60 symbols"),

@@ -8,7 +8,8 @@ from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.search.beam import Hypothesis, beam_search, length_limit, top_symbols
 from gec_eb_lib.search.best_first import Frontier, best_first_search
-from gec_eb_lib.search.decoding import BEST_ONLY_MARGIN, RIVALS_MARGIN, decode
+from gec_eb_lib.search.decoders import RIVALS_MARGIN
+from gec_eb_lib.search.decoding import BEST_ONLY_MARGIN, decode
 from gec_eb_lib.search.prepacking import prepacked
 from gec_eb_lib.search.stepping import TREES, Stepper
 from gec_eb_lib.settings import Stage

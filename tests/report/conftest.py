@@ -6,7 +6,7 @@ import pytest
 from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density, Exposure, History, TestSet
+from gec_eb_lib.results.records import Density, Exposure, History, Record, TestSet
 from gec_eb_lib.scoring import Score, Signature
 
 TESTS = [
@@ -69,7 +69,7 @@ def made_up(seeds=(1, 2), n_sentences=120, systems=("ce", "da", "dm"), tests=TES
     return Results(
         profile="made-up",
         notice="These numbers are invented, and are no evidence about the paper.",
-        record={"settings": {"finetune": {"corpora": ["wi.train"]}, "corpora": []}},
+        record=Record(settings={"finetune": {"corpora": ["wi.train"]}, "corpora": []}),
         test_sets=test_sets,
         scores=scores,
         density={"train": Density(200, 130, 400)}

@@ -7,6 +7,7 @@ import pytest
 from gec_eb_lib.report import exposure_by_distance, figure3, precision_recall, table3, table7, table13
 from gec_eb_lib.report.selection import missing_notes
 from gec_eb_lib.results import Results
+from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.runtime.files import shipped
 
 
@@ -14,16 +15,20 @@ from gec_eb_lib.runtime.files import shipped
 def test_a_table_says_which_runs_share_a_base_model(make, first, make_results):
     results = make_results(seeds=(1, 2, 3), systems=("ce", "ss", "da"), n_sentences=30)
     on_second = {("ss", 1), ("ss", 2), ("ss", 3), ("da", 2)}
-    runs = {run: {"base_weights": "a" if run in on_second else "b"} for run in reversed(results.histories)}
+    runs = {
+        run: RunRecord(base_weights="a" if run in on_second else "b") for run in reversed(results.histories)
+    }
     text = " ".join(make(replace(results, runs=runs)).text(400).split())
     assert "2 base models" in text and f": (1) {first}, DA (seeds 1, 3); (2) SS, DA (seed 2)." in text
-    alike = {run: {"base_weights": "a"} for run in runs}
+    alike = {run: RunRecord(base_weights="a") for run in runs}
     assert "base models" not in make(replace(results, runs=alike)).text(400)
 
 
 def laptop_with_another_base_for(system):
     results = Results.load(shipped("data", "results", "laptop"))
-    return replace(results, runs={run: {"base_weights": "ab"[run[0] == system]} for run in results.runs})
+    return replace(
+        results, runs={run: RunRecord(base_weights="ab"[run[0] == system]) for run in results.runs}
+    )
 
 
 @pytest.mark.parametrize("draw", [figure3, precision_recall, exposure_by_distance])

@@ -8,7 +8,7 @@ from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.report import claims
 from gec_eb_lib.report.cao.verdicts import Check, overall
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density, History, TestSet
+from gec_eb_lib.results.records import Density, History, Record, TestSet
 
 YES, NO, OPEN, ABSENT = "reproduced", "not reproduced", "inconclusive at this scale", "not measured"
 ON_WI = {"settings": {"finetune": {"corpora": ["wi.train"]}, "corpora": []}}
@@ -28,7 +28,7 @@ def verdict(results, claim):
 def scored(make_score):
     def make(systems, tests=("conll14",)):
         scores = {(test, system, 1): make_score(rows) for system, rows in systems.items() for test in tests}
-        return Results("p", record=ON_WI, test_sets=dict.fromkeys(tests, CONLL), scores=scores)
+        return Results("p", record=Record(**ON_WI), test_sets=dict.fromkeys(tests, CONLL), scores=scores)
 
     return make
 
@@ -152,7 +152,7 @@ def test_win_ratios(scored, over_ce, over_dm, expected):
 )
 def test_a_run_on_other_data_gives_no_verdict_on_the_paper(scored, test, corpus, own, cause, tmp_path):
     record = {"settings": {"finetune": {"corpora": [corpus]}, "corpora": [{"name": own}]}} if corpus else {}
-    results = replace(scored({"ce": POOR, "da": GOOD, "dm": POOR}, (test,)), record=record)
+    results = replace(scored({"ce": POOR, "da": GOOD, "dm": POOR}, (test,)), record=Record(**record))
     assert verdict(results, "DA beats CE") == "holds in this run"
     assert verdict(results, "DM beats DA") == "fails in this run"
     for path in claims(results).save(tmp_path):

@@ -36,7 +36,7 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
     heading, *paths = done.stdout.splitlines()
     assert heading == f"Profile: made-up. {full.notice}"
     assert sorted(paths) == sorted(str(tmp_path / "paper/figures" / name) for name in tables + figures)
-    assert {path.name for path in (tmp_path / "paper/figures").iterdir()} == {*tables, *figures}
+    assert {path.name for path in (tmp_path / "paper/figures").glob("[!.]*")} == {*tables, *figures}
 
     page = BeautifulSoup((tmp_path / "paper/figures/report.html").read_bytes(), "html.parser")
     assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * 5

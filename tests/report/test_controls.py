@@ -9,7 +9,7 @@ from gec_eb_lib.analysis.equal_precision import Curves
 from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.report import NothingToShow, controls, exposure_by_distance, precision_recall, table3
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Exposure, TestSet
+from gec_eb_lib.results.records import Exposure, TestSet
 from gec_eb_lib.runtime.files import shipped
 
 N = 40

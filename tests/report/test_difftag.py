@@ -5,20 +5,20 @@ import pytest
 from gec_eb_lib import report
 from gec_eb_lib.difftag.measures import GROUPS
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import DiffTagRun
+from gec_eb_lib.results.records import TagMeasures
 from gec_eb_lib.scoring.scores import Score, Signature
 
 GRID = [[0.0, 1, 0, 9], [0.5, 4, 4, 6], [1.0, 5, 15, 5]]
 COUNTS = dict.fromkeys(GROUPS, [0, 0, 0]) | {"articles": [1, 1, 4]}
-RUN = DiffTagRun("Test", "Dev", 0.5, GRID, 0.6, [2, 1, 3], COUNTS, 100, 90.0, {})
+RUN = TagMeasures("Test", "Dev", 0.5, GRID, 0.6, [2, 1, 3], COUNTS, 100, 90.0)
 
 
 def results_of(**runs):
     results = Results("made-up", "Invented counts.")
     for name, row in runs.items():
         key = ("test", name.replace("_", "+"), 1)
-        results.difftag_scores[key] = Score(Signature("m2", "gold", "annotated", "none", ""), ((row,),) * 5)
-        results.difftag_runs[key] = replace(RUN, bias=None, grid=[]) if name == "smt" else RUN
+        results.scores[key] = Score(Signature("m2", "gold", "annotated", "none", ""), ((row,),) * 5)
+        results.tag_measures[key] = replace(RUN, bias=None, grid=[]) if name == "smt" else RUN
     return results
 
 
@@ -46,7 +46,7 @@ def test_the_bias_table_keeps_the_paper_s_rows_apart(results):
 
 
 def test_no_edits_have_no_precision(results):
-    results.difftag_runs["test", "word", 1] = replace(RUN, grid=[[0.0, 0, 0, 10]])
+    results.tag_measures["test", "word", 1] = replace(RUN, grid=[[0.0, 0, 0, 10]])
     table = report.difftag_bias(results)
     assert table.frame.query("system == 'WORD'").precision.isna().all() and "nan" not in table.text()
 

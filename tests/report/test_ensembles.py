@@ -3,16 +3,17 @@ from dataclasses import replace
 import pytest
 
 from gec_eb_lib.report import best_recipe, table2
+from gec_eb_lib.results.records import Record, RunRecord
 from gec_eb_lib.scoring import compare
 
 
 def with_members(results, *weights):
     """The single runs have the weights a, b and c."""
     members = [{"seed": seed, "weights": each} for seed, each in enumerate(weights, 1)]
-    runs = {("dm", seed): {"weights": each} for seed, each in enumerate("abc", 1)}
+    runs = {("dm", seed): RunRecord(each) for seed, each in enumerate("abc", 1)}
     recipe = [{"label": system, "system": system} for system in ("dm", "dm-ensemble")]
-    runs["dm-ensemble", 0] = {"members": members}
-    return replace(results, runs=runs, record={"settings": {"recipe": recipe}})
+    runs["dm-ensemble", 0] = RunRecord(members=members)
+    return replace(results, runs=runs, record=Record(settings={"recipe": recipe}))
 
 
 @pytest.mark.parametrize("make", [table2, best_recipe])

@@ -7,9 +7,10 @@ from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.report import NothingToShow, figure2, figure3, learning_curves, save_figure, write_report
 from gec_eb_lib.report.cao.figure3 import buckets
 from gec_eb_lib.report.render.canvas import canvas
-from gec_eb_lib.report.selection import SYSTEM_LABELS
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import History, TestSet
+from gec_eb_lib.results.records import History, TestSet
+from gec_eb_lib.runtime.ownership import write_files
+from gec_eb_lib.systems import LABELS
 
 
 def scorer_history(first_rank_by_update):
@@ -124,14 +125,15 @@ def test_figure3_adds_other_systems_to_the_papers_only_if_all_fit(make_results, 
 
 def test_each_of_the_paper_s_systems_has_a_colour_of_its_own():
     history = History(1.0, {"updates": [{"update": 1, "loss": 0.5}, {"update": 2, "loss": 0.4}]})
-    figure = learning_curves({(system, 1): history for system in SYSTEM_LABELS})
+    figure = learning_curves({(system, 1): history for system in LABELS})
     assert len({line.get_color() for line in figure.legends[0].get_lines()}) == 9
 
 
 def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
-    (tmp_path / "figure2.png").touch()
+    write_files({tmp_path / "figure2.png": b"of earlier results"})
     with pytest.warns(GecWarning) as caught:
         paths = write_report(Results("p", density=results.density), tmp_path)
+    assert not (tmp_path / "figure2.png").exists()
     assert [path.stem for path in paths] == ["claims"] * 3 + ["table5"] * 3 + ["report"]
     assert "Not measured. Table 7 needs win ratios" in paths[-1].read_text(encoding="utf-8")
     assert [str(warning.message).split(".")[0] for warning in caught] == [
@@ -140,7 +142,7 @@ def test_the_report_makes_what_it_can_and_names_the_rest(results, tmp_path):
         "skipped table2",
         "skipped table7",
         "skipped table8",
-        "skipped figure2 (its files there are of earlier results)",
+        "skipped figure2",
         "skipped figure3",
         "skipped learning_curves",
         "skipped controls",
@@ -163,9 +165,9 @@ def test_learning_curves_do_not_claim_seeds_that_a_system_lacks(make_results, no
         ({"base": 50, "ce": 4, "mine": 8}, {"Base training": 1, "Fine-tuning": 2}),
         ({"ce": 4, "ce-long": 9}, {"Fine-tuning": 1, "Longer fine-tuning": 1}),
         (dict.fromkeys("abcdefghij", 4), {"Fine-tuning": 10}),
-        (dict.fromkeys([*SYSTEM_LABELS, "a"], 4), {"Base training": 1, "Fine-tuning": 9}),
+        (dict.fromkeys([*LABELS, "a"], 4), {"Base training": 1, "Fine-tuning": 9}),
         (
-            dict.fromkeys([*SYSTEM_LABELS, "a", "b"], 4) | {"ce-long": 28},
+            dict.fromkeys([*LABELS, "a", "b"], 4) | {"ce-long": 28},
             {"Base training": 1, "Fine-tuning": 8, "Other systems": 2, "Longer fine-tuning": 1},
         ),
     ],

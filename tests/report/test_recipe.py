@@ -7,7 +7,8 @@ import pytest
 from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.report import NothingToShow, best_recipe, write_report
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import History, TestSet
+from gec_eb_lib.results.records import History, Record, RunRecord, TestSet
+from gec_eb_lib.systems import System
 
 N = 40
 # (right, wrong) edits in a sentence at the thresholds 0, 0.5 and 0.9: on the test set, then on the dev set.
@@ -30,7 +31,7 @@ def worked(make_score):
     for run, (on_test, on_dev) in POINTS.items():
         results.scores[("t", *run)], results.sweeps[("t", *run)] = run_of(on_test, "t")
         results.dev_scores[("d", *run)], results.dev_sweeps[("d", *run)] = run_of(on_dev, "d")
-    results.runs["base", 0] = {"stage_seconds": [600, 1200]}
+    results.runs["base", 0] = RunRecord(stage_seconds=[600, 1200])
     results.histories.update({("base", 0): History(1200, {}), ("ce", 1): History(60, {})})
     results.histories["ce", 2] = History(180, {})
     return results
@@ -39,7 +40,7 @@ def worked(make_score):
 def with_recipe(results, *steps):
     keys = ("label", "system", "threshold")
     return replace(
-        results, record={"settings": {"recipe": [dict(zip(keys, s, strict=False)) for s in steps]}}
+        results, record=Record(settings={"recipe": [dict(zip(keys, s, strict=False)) for s in steps]})
     )
 
 
@@ -55,10 +56,10 @@ def test_a_partner_costs_its_own_training_and_a_vote_that_of_all_its_models(work
     results = replace(
         with_recipe(worked, ("a", "base"), ("b", "other"), ("c", "vote")),
         scores={("t", system, 0): like for system in ("base", "other", "vote")},
-        runs=worked.runs | {("other", 0): {"stage_seconds": [60, 240]}},
+        runs=worked.runs | {("other", 0): RunRecord(stage_seconds=[60, 240])},
         histories=worked.histories | {("other", 0): History(240, {})},
     )
-    results.record["settings"]["partners"] = [{"name": "other"}]
+    results.systems["other"] = System("other", "partner")
     assert list(best_recipe(results).frame.minutes) == [30, 5, 35]
 
 
@@ -78,7 +79,7 @@ def test_a_step_that_was_not_measured_is_named(worked):
 
 
 def test_without_a_recipe_the_steps_are_those_of_the_first_method(worked):
-    frame = best_recipe(replace(worked, record={"settings": {"methods": ["ce", "da"]}})).frame
+    frame = best_recipe(replace(worked, record=Record(settings={"methods": ["ce", "da"]}))).frame
     assert list(frame.system) == ["Base model", "+ fine-tuning with ce", "+ edit threshold"]
     assert list(frame.recall) == pytest.approx([50, 60, 30])
 

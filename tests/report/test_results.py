@@ -4,7 +4,7 @@ import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density
+from gec_eb_lib.results.records import Density, Record
 
 
 def contents(folder):
@@ -25,7 +25,7 @@ def test_saving_what_was_loaded_gives_the_same_bytes(results, tmp_path):
 def test_saving_replaces_the_earlier_results(results, tmp_path):
     results.save(tmp_path / "results")
     Results("empty").save(tmp_path / "results")
-    assert [str(path) for path in contents(tmp_path)] == ["results/results.json"]
+    assert {path.name for path in contents(tmp_path)} == {"results.json", "numbers.json.xz"}
     assert Results.load(tmp_path) == Results("empty")
 
 
@@ -33,7 +33,7 @@ def test_a_failed_save_keeps_the_earlier_results(results, tmp_path):
     results.save(tmp_path / "results")
     before = contents(tmp_path)
     with pytest.raises(TypeError):
-        replace(results, record={"not JSON": object()}).save(tmp_path / "results")
+        replace(results, record=Record(settings={"not JSON": object()})).save(tmp_path / "results")
     assert contents(tmp_path) == before
 
 
@@ -48,12 +48,11 @@ def test_other_files_are_never_deleted(file, saved_before, tmp_path):
     assert (tmp_path / file).read_text() == "mine"
 
 
-def test_any_system_name_gets_its_own_file_inside_the_folder(make_score, tmp_path):
+def test_any_system_name_is_kept(make_score, tmp_path):
     names = ["ce", "CE", "../../up", "a/b", "a b", "мова", "x" * 400, ""]
     saved = Results("p", scores={("t", name, 1): make_score([(i, 0, 1)]) for i, name in enumerate(names)})
     saved.save(tmp_path / "results")
     assert Results.load(tmp_path) == saved
-    assert len({path.name.lower() for path in (tmp_path / "results/scores").iterdir()}) == len(names)
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,12 @@ from gec_eb_lib.report import (
     table8,
     table13,
 )
-from gec_eb_lib.report.selection import baselines_of, paper
+from gec_eb_lib.report.selection import paper
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import Density, History
+from gec_eb_lib.results.records import Density, History, Record
 from gec_eb_lib.scoring import Score, Signature, compare
 from gec_eb_lib.scoring.metrics.gleu import ROW_LENGTH
+from gec_eb_lib.systems import System
 
 AWKWARD = r"=[x]_1 <b>|$y$ 50% & \z #{~^}"
 NAMES = (AWKWARD, "Моя модель-2 (Їжак)", "ą é ß β=0.5", '日本 🙂 "a--b" Ѣ', "[*] a very long name " * 6)
@@ -122,7 +123,14 @@ def test_the_changed_share_weighs_updates_by_their_tokens(make_score):
 def test_a_users_table_has_their_labels_and_none_of_the_papers_numbers(make_score):
     scores = {("mine", system, 1): make_score([(1, 1, 1)]) for system in ("ce", "a", "b", "dm-released")}
     record = {"settings": {"corpora": [{"name": "mine"}]}}
-    table = table3(Results("p", record=record, scores=scores, labels={"a": "Мій", "b": "CE"}))
+    table = table3(
+        Results(
+            "p",
+            record=Record(**record),
+            scores=scores,
+            systems={"a": System("a", label="Мій"), "b": System("b", label="CE")},
+        )
+    )
     assert table.frame.system.tolist() == ["CE", "DM (released)", "Мій", "CE (b)"]
 
 
@@ -139,7 +147,7 @@ def test_a_users_table_has_their_labels_and_none_of_the_papers_numbers(make_scor
     ],
 )
 def test_a_variant_is_tested_against_its_own_kind(system, present, expected):
-    assert baselines_of(system, present.split()) == expected
+    assert System(system).baselines(present.split()) == expected
 
 
 def test_the_papers_scores_were_copied_right():

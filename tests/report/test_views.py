@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.notebook import views
+from gec_eb_lib.runtime.ownership import write_files
 from gec_eb_lib.scoring import score
 from gec_eb_lib.text.alignment import MISSING, ONE_TO_ONE, SURPLUS, SWAP
 from gec_eb_lib.text.examples import Example
@@ -68,10 +69,11 @@ def test_text_stays_text_and_keeps_the_colour_of_the_theme(tmp_path):
         )
 
 
-def test_a_skipped_part_warns_of_its_earlier_files(tmp_path):
+def test_a_skipped_part_takes_its_earlier_files_away(tmp_path):
+    write_files({tmp_path / "figure2.png": b"ours"})
+    (tmp_path / "figure2.pdf").write_text("the user's")
     assert parsed(views.skipped("figure2", "No DM.", tmp_path)).text == "Skipped. No DM."
-    (tmp_path / "figure2.png").touch()
-    assert "of an earlier run" in parsed(views.skipped("figure2", "No DM.", tmp_path)).text
+    assert [path.name for path in tmp_path.glob("figure2.*")] == ["figure2.pdf"]
 
 
 def test_scores_are_in_per_cent_under_their_own_measure():

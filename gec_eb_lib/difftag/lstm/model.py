@@ -17,7 +17,6 @@ from torch.nn import functional
 from gec_eb_lib.difftag.lstm.kernels import ReusedFactor, run_padded
 from gec_eb_lib.difftag.lstm.network import build_network
 from gec_eb_lib.difftag.lstm.symbols import PAD, Symbols
-from gec_eb_lib.models.layers import Dropout
 from gec_eb_lib.models.model import Memory, Model
 from gec_eb_lib.models.packing import Packed, to_grid
 from gec_eb_lib.models.vocabulary import Ids
@@ -79,8 +78,7 @@ class LstmModel(Model):
     module: Any
     vocabulary: Symbols
     max_length = 4096
-    keeps_best_finished = True
-    own_tree, batch_scale = Beams, 8
+    beams, batch_scale = Beams, 8
 
     def __init__(self, symbols: Symbols, settings: Lstm, bidirectional: bool, hardware: Hardware) -> None:
         self.settings, self.bidirectional = settings, bidirectional
@@ -94,13 +92,10 @@ class LstmModel(Model):
     def n_symbols(self) -> int:
         return self.vocabulary.size
 
-    def dropout_at(self, rate: float) -> Dropout:
-        return Dropout(rate)
-
     def encode(self, sources: Sequence[Ids]) -> Encoded:
         encoder, decoder = self.module.encoder, self.module.decoder
         grid = self.hardware.put(to_grid(sources))
-        encoder.lstm.dropout = self.dropout.residual
+        encoder.lstm.dropout = self.dropout_rate
         ids = grid.where(grid >= 0, PAD)
         if grid.is_cuda:
             states, hiddens, cells, _ = encoder(ids, (grid >= 0).sum(1), False)
@@ -112,12 +107,10 @@ class LstmModel(Model):
         keys = states @ attention.input_proj.weight
         values = functional.linear(states, attention.output_proj.weight[:, : states.shape[-1]])
         start = State(hiddens.unbind(), cells.unbind(), torch.zeros_like(hiddens[0]))
-        return Encoded(
-            [], self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start
-        )
+        return Encoded(self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start)
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
-        decoder, rate = self.module.decoder, self.dropout.residual
+        decoder, rate = self.module.decoder, self.dropout_rate
         hiddens: list[Tensor] = []
         cells: list[Tensor] = []
         below = torch.cat([embedded, state.output], dim=1)

@@ -19,13 +19,14 @@ from gec_eb_lib.models.backends.locating import CHECKPOINT, fairseq_files
 from gec_eb_lib.models.backends.sizes import SHAPES
 from gec_eb_lib.models.layers import Dropout, Stack, fairseq_style_layer
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.stacked import StackedModel
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
 
 MAX_POSITIONS = 1024
 
 
-class FairseqTransformer(Model):
+class FairseqTransformer(StackedModel):
     module: Any
     vocabulary: FairseqVocabulary
     keeps_best_finished = False

@@ -1,10 +1,14 @@
 """What a model's name stands for: a fairseq checkpoint, a transformers folder or a hub model. No torch."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gec_eb_lib.errors import GecError
 
+FAST_FAMILIES = ("t5", "mt5", "bart")
 CHECKPOINT = "checkpoint.pt"
 PREFERRED_CHECKPOINTS = (CHECKPOINT, "model.pt", "checkpoint_best.pt", "checkpoint_last.pt")
 
@@ -72,6 +76,31 @@ def require_model(name: str) -> None:
         fairseq_files(name)
     elif not cached_config(name):
         require_download(name)
+    require_supported(name)
+
+
+def require_supported(name: str) -> None:
+    """By a transformers model's settings alone, where they can be had. Its weights are not fetched."""
+    from huggingface_hub import hf_hub_download
+
+    config = None
+    with suppress(Exception):  # whatever keeps them from being read is reported when the model is needed
+        if name and backend_of(name) == "transformers":
+            if not cached_config(name):
+                require_download(name)
+            config = json.loads(
+                Path(cached_config(name) or hf_hub_download(name, "config.json")).read_bytes()
+            )
+    if isinstance(config, dict):
+        check_architecture(name, config)
+
+
+def check_architecture(name: str, config: dict[str, Any]) -> None:
+    if config.get("model_type") not in FAST_FAMILIES and not config.get("is_encoder_decoder"):
+        raise GecError(
+            f"{name} is a {config.get('model_type')} model, which is not supported. "
+            "Name one with an encoder and a decoder, such as T5, BART or Marian"
+        )
 
 
 def require_download(name: str) -> None:

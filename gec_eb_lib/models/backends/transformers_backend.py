@@ -1,4 +1,4 @@
-"""T5 and BART from transformers."""
+"""Models from transformers, and the fast path for T5 and BART."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -12,10 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.models.backends.locating import cached_config, require_download
+from gec_eb_lib.models.backends.locating import cached_config, check_architecture, require_download
+from gec_eb_lib.models.backends.plain import PlainModel
 from gec_eb_lib.models.backends.sizes import SHAPES
 from gec_eb_lib.models.layers import Attention, Dropout, FeedForward, Layer, Stack, fairseq_style_layer
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.stacked import StackedModel
 from gec_eb_lib.models.vocabulary import Ids, Vocabulary
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
@@ -51,25 +53,8 @@ class HubVocabulary(Vocabulary):
         self.tokenizer.save_pretrained(folder)
 
 
-class HubModel(Model):
-    module: Any
-    keeps_best_finished = True
-
-    def save(self, folder: Path) -> None:
-        # A hub model's own generation settings, such as a ban on repeated trigrams, would forbid copying.
-        self.module.generation_config = transformers.GenerationConfig(
-            pad_token_id=self.vocabulary.pad,
-            eos_token_id=self.vocabulary.end,
-            decoder_start_token_id=self.vocabulary.start,
-            suppress_tokens=[self.vocabulary.pad],
-            max_length=self.max_length,  # by default, generate() stops after 20 tokens
-        )
-        self.module.save_pretrained(folder)
-        self.vocabulary.save(folder)
-
-
-class T5(HubModel):
-    max_length = 512  # positions are relative, but T5 was trained on no more
+class T5(StackedModel, PlainModel):
+    beams = None
 
     def __init__(self, module: Any, vocabulary: Vocabulary, hardware: Hardware) -> None:
         super().__init__(module, vocabulary, hardware)
@@ -107,11 +92,12 @@ class T5(HubModel):
         )
 
 
-class Bart(HubModel):
+class Bart(StackedModel, PlainModel):
+    beams = None
+
     def __init__(self, module: Any, vocabulary: Vocabulary, hardware: Hardware) -> None:
         super().__init__(module, vocabulary, hardware)
         self.encoder, self.decoder = self._stack(module.model.encoder), self._stack(module.model.decoder)
-        self.max_length = module.config.max_position_embeddings
 
     def project(self, states: Tensor) -> Tensor:
         return functional.linear(states, self.module.lm_head.weight, self.module.final_logits_bias[0])
@@ -156,11 +142,7 @@ def load(name: str, hardware: Hardware) -> Model:
 def _load(name: str, hardware: Hardware, is_local: bool) -> Model:
     where = {"local_files_only": is_local, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **where)
-    if config.model_type not in FAMILIES:
-        raise GecError(
-            f"{name} is a {config.model_type} model, which is not supported. "
-            "T5, Flan-T5, mT5, ByT5 and BART are; mBART, umT5 and LongT5 have other layers"
-        )
+    check_architecture(name, config.to_dict())
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 2:  # transformers makes up an empty one
         raise OSError("its tokenizer's files are missing")
@@ -170,7 +152,7 @@ def _load(name: str, hardware: Hardware, is_local: bool) -> Model:
     )
     if missing := sorted(report["missing_keys"]):
         raise GecError(f"{name} is not a whole model: it lacks {len(missing)} weights, such as {missing[0]}")
-    return FAMILIES[config.model_type](module, HubVocabulary(tokenizer, config), hardware)
+    return FAMILIES.get(config.model_type, PlainModel)(module, HubVocabulary(tokenizer, config), hardware)
 
 
 def _check_symbols(name: str, tokenizer: Any, config: Any) -> None:

@@ -27,6 +27,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
+from gec_eb_lib.systems import CAO
 
 NOISE_BASELINES = ("ss", "rn-word", "rn-sent", "ad-bridge")
 RULE = (
@@ -43,6 +44,7 @@ RULE_OF_THIS_RUN = (
 
 def claims(results: Results) -> Table:
     """The frame has a row for each check, with its own `verdict` and its claim's `claim_verdict`."""
+    results = results.of_paper(CAO)
     reason = why_no_evidence(results)
     claimed = _claims(results, is_evidence=not reason)
     if all(overall(found) == NOT_MEASURED for found in claimed.values()):

@@ -20,7 +20,7 @@ def figure2(results: Results, system: str = "") -> Figure:
     """
     with_scorer = [key[0] for key, history in results.histories.items() if history.logs.get("scorer")]
     system = system or ("dm" if "dm" in with_scorer else min(with_scorer, default="dm"))
-    label, logs = system_label(system, results.labels), logs_of(results.histories, system, "scorer")
+    label, logs = system_label(system, results.systems), logs_of(results.histories, system, "scorer")
     if not logs:
         raise NothingToShow(f"Figure 2 needs the scorer's log: fine-tune {label} first")
     n_ranks = len(logs[0][0]["probabilities"])

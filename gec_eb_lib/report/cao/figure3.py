@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.report.render.canvas import add_legend, canvas, system_look
 from gec_eb_lib.report.selection import (
-    SYSTEM_LABELS,
     NothingToShow,
     base_notes,
     listing,
@@ -22,7 +21,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import CAO, LABELS, system_named
 
 # Four buckets of these widths end where the paper's last ones begin: above 56 tokens and 8 edits.
 N_BUCKETS, LENGTH_STEP, EDITS_STEP = 5, 14, 2
@@ -37,6 +36,7 @@ FEWEST_FOR_INTERVAL = 10
 
 def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
     """On the first test set. Below the scores stands each system's difference from CE, if CE is shown."""
+    results = results.of_paper(CAO)
     name = next(iter(results.test_sets), "")
     everything = scores_by_system(results, name)
     scores = _chosen(everything, systems)
@@ -48,8 +48,8 @@ def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
         note += " Scores are means over seeds, with bars from lowest to highest."
     if with_gains:
         note += f" Differences have 95% bootstrap intervals where n ≥ {FEWEST_FOR_INTERVAL}."
-    if left_out := [s for s in everything if s not in (*scores, "base") and not s.endswith(ENSEMBLE)]:
-        note += f" Not shown: {listing(system_label(system, results.labels) for system in left_out)}."
+    if left_out := [s for s in everything if s not in (*scores, "base") and not system_named(s).is_ensemble]:
+        note += f" Not shown: {listing(system_label(system, results.systems) for system in left_out)}."
     source = paper()
     reported = f"Reported by {source['citation']}: {source['claims']['figure3']}."
     notes = [provenance(results), note, *base_notes(results, scores), reported]
@@ -64,7 +64,7 @@ def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
             panels[-1].set_xticklabels([f"{span}\nn={len(indices):,}" for span, indices in split.items()])
             panels[-1].set_xlabel(QUANTITIES[unit])
         figure.align_ylabels()
-        add_legend(figure, {system_label(system, results.labels): line for system, line in lines.items()})
+        add_legend(figure, {system_label(system, results.systems): line for system, line in lines.items()})
     return figure
 
 
@@ -96,7 +96,7 @@ def buckets(values: Sequence[int], step: int) -> dict[str, list[int]]:
 
 def _chosen(scores: dict[str, list[Score]], systems: Sequence[str] | None) -> dict[str, list[Score]]:
     if systems is None:
-        own = [system for system in scores if system not in SYSTEM_LABELS and not system.endswith(ENSEMBLE)]
+        own = [system for system in scores if system not in LABELS and not system_named(system).is_ensemble]
         usual = [system for system in scores if system in SHOWN_BY_DEFAULT]
         if len(usual) == len(SHOWN_BY_DEFAULT) and len(usual + own) > MOST_BY_DEFAULT:
             own = []  # the paper's figure, rather than that with an arbitrary few of the others

@@ -15,7 +15,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import CAO, system_named
 
 COLUMNS = (
     "system",
@@ -32,15 +32,18 @@ COLUMNS = (
 
 def table2(results: Results) -> Table:
     """DM, and whatever else has an ensemble. In the frame, `kind` is "single" or "ensemble"."""
+    results = results.of_paper(CAO)
     ensembled = {
-        system.removesuffix(ENSEMBLE) for _, system, _ in results.scores if system.endswith(ENSEMBLE)
+        (results.system(system).member or system)
+        for _, system, _ in results.scores
+        if system_named(system).is_ensemble
     }
     rows: list[Row] = []
     measured = Panel("Measured", "System")
     for test in main_tests(results):
         estimates = estimates_by_system(results, test)
         for system, found in measured_rows(results, test).items():
-            single = system.removesuffix(ENSEMBLE)
+            single = results.system(system).member or system
             if single in ensembled | {"dm"}:
                 row = {column: found[column] for column in COLUMNS if column in found}
                 row["kind"] = "single" if system == single else "ensemble"

@@ -27,11 +27,12 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import CAO, system_named
 
 
 def table3(results: Results) -> Table:
     """The frame has a row for each system on each test set. Scores are in per cent, means over seeds."""
+    results = results.of_paper(CAO)
     if not results.scores:
         raise NothingToShow("Table 3 needs scores, and these results have none: fine-tune a model first")
     return _score_table("table3", "Table 3. Scores on the test sets", results, main_tests(results))
@@ -39,6 +40,7 @@ def table3(results: Results) -> Table:
 
 def table13(results: Results) -> Table:
     """As Table 3, on the test sets of other domains."""
+    results = results.of_paper(CAO)
     wanted = paper()["table13"]["test_sets"]
     tests = [name for name in wanted if name in scored_tests(results)]
     if not tests:
@@ -53,7 +55,7 @@ def _score_table(name: str, title: str, results: Results, tests: list[str]) -> T
         label = label_of_test(results, test)
         differences.append(Panel(f"Measured differences on {label}", "Systems"))
         for system, row in measured_rows(results, test).items():
-            if system.endswith(ENSEMBLE):
+            if system_named(system).is_ensemble:
                 continue  # Table 2 has it
             rows.append(row)
             systems.add(system)

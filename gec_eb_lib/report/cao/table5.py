@@ -18,7 +18,7 @@ def table5(results: Results) -> Table:
     measured, reported, absent = [], [], []
     panel = Panel("Distance from the target", "Sentences")
     for name in dict.fromkeys([*results.density, *source["table5"]]):
-        label = system_label(name, results.labels)
+        label = system_label(name, results.systems)
         label = "Train" if name == "train" else name.upper() if name.startswith("bs-") else label
         if (density := results.density.get(name)) and density.n_sentences:
             numbers = {

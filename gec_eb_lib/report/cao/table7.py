@@ -5,16 +5,10 @@ from typing import Any
 
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.report.render.typeset import Panel
-from gec_eb_lib.report.selection import (
-    NothingToShow,
-    base_notes,
-    in_order,
-    missing_notes,
-    paper,
-    system_label,
-)
+from gec_eb_lib.report.selection import NothingToShow, base_notes, missing_notes, paper, system_label
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
+from gec_eb_lib.systems import in_order
 
 SCOPES = {
     "all": "All gold tokens",
@@ -36,7 +30,7 @@ def table7(results: Results) -> Table:
         by_seed.setdefault((ratio.scope, ratio.model_b, ratio.model_a), []).append(ratio)
 
     def named(model_b: str, model_a: str, scope: str) -> tuple[str, dict[str, Any]]:
-        b, a = (system_label(model, results.labels) for model in (model_b, model_a))
+        b, a = (system_label(model, results.systems) for model in (model_b, model_a))
         return f"{b} over {a}", {"system": b, "against": a, "scope": scope}
 
     measured, reported, absent = [], [], []

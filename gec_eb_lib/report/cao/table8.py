@@ -6,10 +6,11 @@ import numpy as np
 
 from gec_eb_lib.report.render.typeset import Panel
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import NothingToShow, in_order, missing_notes, paper, system_label
+from gec_eb_lib.report.selection import NothingToShow, missing_notes, paper, system_label
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import History
+from gec_eb_lib.results.records import History
+from gec_eb_lib.systems import in_order
 
 COLUMNS = {"p": "Schedule", "replaced": "Batches", "changed": "Tokens"}
 
@@ -30,7 +31,7 @@ def table8(results: Results) -> Table:
         rows.append({"system": system_label("rn-sent"), "origin": "reported", "part": part, "p": p})
         panel.put(str(part), "Reported", {system_label("rn-sent"): f"{p:.2f}"})
     for system in sorted(runs, key=lambda system: system != "rn-sent"):
-        label = system_label(system, results.labels)
+        label = system_label(system, results.systems)
         for part in range(1, len(printed) + 1):
             if shares := _shares(runs[system], part, len(printed)):
                 facts = {"system": label, "origin": "measured", "seeds": len(runs[system]), "part": part}

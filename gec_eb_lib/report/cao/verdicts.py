@@ -61,7 +61,7 @@ def papers_tests(results: Results) -> list[str]:
 
 def why_no_evidence(results: Results) -> str:
     """Empty for a run that was fine-tuned on W&I and scored on a test set of the paper's."""
-    corpora = results.record.get("settings", {}).get("finetune", {}).get("corpora")
+    corpora = results.record.settings.get("finetune", {}).get("corpora")
     if not corpora:
         return "its results do not say what it was trained on"
     if foreign := [name for name in corpora if not name.startswith("wi.") or name in own_corpora(results)]:

@@ -53,7 +53,7 @@ def precision_recall(results: Results, systems: Sequence[str] | None = None) -> 
                     if all(each["tp"] + each["fp"] for each in of_seeds)
                 ]
                 (line,) = axes.plot(*np.reshape(points, (-1, 2)).T, **system_look(system, shown))
-                lines[system_label(system, results.labels)] = line
+                lines[system_label(system, results.systems)] = line
             axes.set(title=f"Measured on {label_of_test(results, test)}")
             axes.set(xlabel="Recall (%)", ylabel="Precision (%)")
         add_legend(figure, lines)
@@ -71,7 +71,7 @@ def exposure_by_distance(results: Results, systems: Sequence[str] | None = None)
     note = (
         f"Measured on {label_of_test(results, test)}: the gold edits after an output's first mistake. Above, "
         "the share made after the model's own prefix; below, how many more it makes after the gold prefix, "
-        f"with 95% intervals. n is the number of edits in a run of {system_label(shown[0], results.labels)}."
+        f"with 95% intervals. n is the number of edits in a run of {system_label(shown[0], results.systems)}."
     )
     lines: dict[str, Artist] = {}
     with canvas(3.3, [provenance(results), note, *base_notes(results, shown)]) as figure:
@@ -85,7 +85,7 @@ def exposure_by_distance(results: Results, systems: Sequence[str] | None = None)
             ]
             places, *fractions = np.reshape(points, (-1, 5)).T
             made, gaps, lows, highs = 100 * np.array(fractions)
-            (lines[system_label(system, results.labels)],) = above.plot(places, made, **style)
+            (lines[system_label(system, results.systems)],) = above.plot(places, made, **style)
             below.vlines(places, lows, highs, color=style["color"], linewidth=0.8)
             below.plot(places, gaps, **style | {"linestyle": "none"})
         sizes = [shares.n_edits if shares else 0 for shares in found[shown[0]]]

@@ -15,7 +15,6 @@ from gec_eb_lib.report.extras.sweeps import (
 from gec_eb_lib.report.render.typeset import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
 from gec_eb_lib.report.selection import (
-    baselines_of,
     label_of_test,
     protocol_notes,
     system_label,
@@ -54,7 +53,7 @@ def _rows(results: Results, test: str) -> list[Row]:
     places = {name: _best_places(results, test, name, seeds[name]) for name in seeds}
     rows, made = [], shares_made(results, test, seeds)
     for system, own in found.items():
-        row: Row = {"system": system_label(system, results.labels), "test_set": test, "origin": "measured"}
+        row: Row = {"system": system_label(system, results.systems), "test_set": test, "origin": "measured"}
         row |= {
             "seeds": len(seeds[system]),
             "measure": results.scores[test, system, seeds[system][0]].measure,
@@ -66,8 +65,8 @@ def _rows(results: Results, test: str) -> list[Row]:
                 f"{thresholds_of(results, test, system, s)[i]:g}" for s, i in chosen
             )
             row |= _scores("best_", own.at(places[system]))
-        if ce := baselines_of(system, found).get("ce"):
-            row["vs_ce_system"] = system_label(ce, results.labels)
+        if ce := results.system(system).baselines(found).get("ce"):
+            row["vs_ce_system"] = system_label(ce, results.systems)
             row |= _against(own, found[ce], places[system], places[ce])
         rows.append(row | _exposure(made.get((system, ANY_DISTANCE))))
     return rows

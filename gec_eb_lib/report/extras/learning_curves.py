@@ -7,12 +7,8 @@ from matplotlib.figure import Figure
 
 from gec_eb_lib.report.curves import Histories, draw_seeds, is_long, logs_of, seeds_note
 from gec_eb_lib.report.render.canvas import add_legend, canvas, system_look
-from gec_eb_lib.report.selection import (
-    SYSTEM_LABELS,
-    NothingToShow,
-    in_order,
-    system_label,
-)
+from gec_eb_lib.report.selection import NothingToShow, system_label
+from gec_eb_lib.systems import LABELS, in_order
 
 MOST_IN_PANEL = 9
 
@@ -41,7 +37,7 @@ def learning_curves(histories: Histories, note: str = "", labels: Mapping[str, s
         lines = {}
         for system, seeds in logs.items():
             losses = [{row["update"]: row["loss"] for row in log} for log in seeds]
-            lines[system_label(system, labels)] = draw_seeds(
+            lines[(labels or {}).get(system) or system_label(system)] = draw_seeds(
                 axes_of[system], losses, system_look(system, logs), smooth=is_long(seeds)
             )
         add_legend(figure, lines)
@@ -53,7 +49,7 @@ def _by_panel(n_updates: Mapping[str, int]) -> dict[str, list[str]]:
     tuned = {system: n for system, n in n_updates.items() if system != "base"}
     limit = 2 * median_low(list(tuned.values()) or [0])
     usual = [system for system, n in tuned.items() if n <= limit]
-    own = [system for system in usual if system not in SYSTEM_LABELS]
+    own = [system for system in usual if system not in LABELS]
     others = own if len(usual) > MOST_IN_PANEL and own != usual else []
     panels = {
         "Base training": [system for system in n_updates if system not in tuned],

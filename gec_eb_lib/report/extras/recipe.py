@@ -3,7 +3,6 @@
 from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import best_place
-from gec_eb_lib.profiles.partners import VOTE
 from gec_eb_lib.profiles.recipe import RecipeStep, default_recipe
 from gec_eb_lib.report.ensembles import member_notes
 from gec_eb_lib.report.extras.sweeps import swept, thresholds_of
@@ -12,10 +11,11 @@ from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_no
 from gec_eb_lib.report.selection import NothingToShow, label_of_test, scored_tests
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
+from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.metrics import METRICS
 from gec_eb_lib.scoring.significance import resample
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import CAO, SHARED_SEED, VOTE
 
 NOTES = (
     "Each row is a whole corrector, and its gain is over the row above.",
@@ -26,12 +26,13 @@ NOTES = (
 
 
 def stated_recipe(results: Results) -> list[RecipeStep]:
-    return [RecipeStep(**step) for step in results.record.get("settings", {}).get("recipe", ())]
+    return [RecipeStep(**step) for step in results.record.settings.get("recipe", ())]
 
 
 def best_recipe(results: Results) -> Table:
     """The frame has a row for each step on each test set. Scores are in per cent, means over seeds."""
-    steps = stated_recipe(results) or default_recipe(results.record.get("settings", {}).get("methods", ()))
+    results = results.of_paper(CAO)
+    steps = stated_recipe(results) or default_recipe(results.record.settings.get("methods", ()))
     rows, panels, missing = [], [], []
     for test in scored_tests(results):
         own, label = _rows(results, test, list(steps)), label_of_test(results, test)
@@ -87,12 +88,12 @@ def _runs(results: Results, test: str, step: RecipeStep) -> list[tuple[float, Sc
 
 def _minutes(results: Results, system: str) -> Row:
     """A vote needs all its models, an ensemble all its seeds, and a single model one of them."""
-    partners = [partner["name"] for partner in results.record.get("settings", {}).get("partners", ())]
+    partners = [name for name, own in results.systems.items() if own.kind == "partner"]
     bases = [system] if system in partners else ["base", *(partners if system == VOTE else ())]
-    stages = [results.runs.get((name, 0), {}).get("stage_seconds") for name in bases]
+    stages = [results.runs.get((name, SHARED_SEED), RunRecord()).stage_seconds for name in bases]
     if None in stages:
         return {}
-    method = system.removesuffix(ENSEMBLE)
+    method = results.system(system).member or system
     tuned = [h.seconds for (name, _), h in results.histories.items() if name == method and name not in bases]
     own = sum(tuned) if system != method else fmean(tuned or [0.0])
     return {"minutes": (sum(sum(each or ()) for each in stages) + own) / 60}

@@ -10,13 +10,13 @@ from gec_eb_lib.report.score_rows import Row
 from gec_eb_lib.report.selection import (
     NothingToShow,
     estimates_by_system,
-    in_order,
     label_of_test,
     provenance,
     scored_tests,
 )
 from gec_eb_lib.report.table import Table, signed, tidy
 from gec_eb_lib.results import Results
+from gec_eb_lib.systems import CAO, SCHMALTZ, in_order, system_named
 
 
 def run_names(folders: Sequence[Path]) -> list[str]:
@@ -35,7 +35,11 @@ def side_by_side(runs: Mapping[str, Results]) -> Table:
     """`runs` are by name. The frame is Table 3's, with a column `run`, and `vs_first` between runs."""
     # Scores under different signatures cannot be compared, even if their test sets share a name.
     found: dict[tuple[str, str], dict[str, dict[str, Row]]] = {}
-    for run, results in runs.items():
+    # The second paper scores every test set by M2, so each paper's scores are resampled apart.
+    parts = {
+        (run, paper): results.of_paper(paper) for run, results in runs.items() for paper in (CAO, SCHMALTZ)
+    }
+    for (run, _), results in parts.items():
         for test in scored_tests(results):
             for system, row in score_rows.measured_rows(results, test).items():
                 facts = {"run": run, **row, "profile": results.profile, "notice": results.notice}
@@ -59,7 +63,10 @@ def side_by_side(runs: Mapping[str, Results]) -> Table:
         for system in in_order(systems):
             first, *others = systems[system].values()
             for row in others:
-                later, earlier = (estimates_by_system(runs[r["run"]], test)[system] for r in (row, first))
+                later, earlier = (
+                    estimates_by_system(parts[r["run"], system_named(system).paper], test)[system]
+                    for r in (row, first)
+                )
                 row |= score_rows.difference("vs_first", later["value"], earlier["value"])
             for row in (first, *others):
                 rows.append(row)

@@ -6,11 +6,11 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from gec_eb_lib.report.selection import NothingToShow, in_order, main_tests
+from gec_eb_lib.report.selection import NothingToShow, main_tests
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.suffixes import ENSEMBLE
+from gec_eb_lib.systems import in_order, system_named
 
 DRAWN_BY_DEFAULT = ("ce", "da", "dm")  # more curves would hide each other
 MOST_BY_DEFAULT = 4
@@ -19,7 +19,7 @@ ANY_DISTANCE = range(1 << 31)
 
 def seeds_by_system(part: Mapping[tuple[str, str, int], object], test: str) -> dict[str, list[int]]:
     """Of the single models that this part of the results holds."""
-    keys = sorted(key for key in part if key[0] == test and not key[1].endswith(ENSEMBLE))
+    keys = sorted(key for key in part if key[0] == test and not system_named(key[1]).is_ensemble)
     return {system: [key[2] for key in keys if key[1] == system] for system in in_order(k[1] for k in keys)}
 
 

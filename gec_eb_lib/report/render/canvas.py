@@ -11,8 +11,8 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from gec_eb_lib.report.selection import SYSTEM_LABELS
 from gec_eb_lib.runtime.ownership import write_files
+from gec_eb_lib.systems import LABELS
 
 # The width of an ACL column, in inches.
 COLUMN = 3.03
@@ -73,7 +73,7 @@ def look(index: int) -> dict[str, Any]:
 
 def system_look(system: str, shown: Collection[str]) -> dict[str, Any]:
     """The paper's systems look the same in every figure. Others take the looks that it leaves free."""
-    fixed = list(dict.fromkeys(["ce", "da", "dm", "rn-sent", "base", *SYSTEM_LABELS]))
+    fixed = list(dict.fromkeys(["ce", "da", "dm", "rn-sent", "base", *LABELS]))
     if system in fixed:
         return look(fixed.index(system))
     own = [name for name in shown if name not in fixed]

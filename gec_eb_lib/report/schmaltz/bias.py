@@ -12,7 +12,6 @@ from gec_eb_lib.report.schmaltz.runs import (
     PAPER,
     QUANTITIES,
     first,
-    label_of,
     mean_scores,
     row_of,
     runs_by_test,
@@ -28,7 +27,7 @@ def difftag_bias(results: Results) -> Table:
     """The appendix's Table 1, for every system with tags."""
     rows = _bias_rows(results)
     panels: dict[str, Panel] = {}
-    source, dev = paper(PAPER), first(results.difftag_runs).dev_label
+    source, dev = paper(PAPER), first(results.tag_measures).dev_label
     for row in rows:
         is_ours = row["origin"] == "measured"
         heading = (
@@ -58,7 +57,7 @@ def difftag_bias_curve(results: Results) -> Figure:
     source = paper(PAPER)
     notes = [
         provenance(results),
-        f"Measured on {first(results.difftag_runs).dev_label}, by M2. The reported curve is that of "
+        f"Measured on {first(results.tag_measures).dev_label}, by M2. The reported curve is that of "
         f"{source['citation']} on {source['table1']['dev']}. {scale_note()}",
     ]
     with canvas(4.2 + 0.08 * len(curves), notes) as figure:
@@ -88,7 +87,7 @@ def _bias_rows(results: Results) -> list[Row]:
     if not rows:
         raise NothingToShow("this needs a system with diff tags: train one first, such as word+bi")
     reported = paper(PAPER)["table1"]
-    facts = {"system": label_of(results, reported["system"]), "origin": "reported"}
+    facts = {"system": results.system(reported["system"]).label, "origin": "reported"}
     add([facts | dict(zip(("bias", *QUANTITIES), numbers, strict=True)) for numbers in reported["rows"]])
     return rows
 

@@ -3,40 +3,42 @@
 from statistics import fmean
 from typing import Any
 
-from gec_eb_lib.difftag.systems import LSTMS, PLAIN, SMT, TAGS, System
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import NothingToShow, in_order, paper, system_label
+from gec_eb_lib.report.selection import NothingToShow, paper
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import DiffTagRun
+from gec_eb_lib.results.records import TagMeasures
 from gec_eb_lib.scoring.metrics.counts import precision_recall_f
+from gec_eb_lib.systems import KINDS, System, in_order
 
+UNITS = ("word", "charcnn", "char")
 PAPER = "schmaltz-2017"
 QUANTITIES = {"precision": "P", "recall": "R", "f": "F0.5"}
 EACH_REFERENCE = "a sentence counts once for each of its references"
 
 
-def runs_by_test(results: Results) -> dict[str, dict[str, dict[int, DiffTagRun]]]:
+def runs_by_test(results: Results) -> dict[str, dict[str, dict[int, TagMeasures]]]:
     """By test set, system and seed."""
-    if not results.difftag_runs:
+    if not results.tag_measures:
         raise NothingToShow("this needs a system of the second paper: train one first, such as smt")
-    methods = in_order(System(name).method for _, name, _ in results.difftag_runs)
-    order = [*LSTMS, SMT, *(f"{method}+{kind}" for kind in (PLAIN, TAGS) for method in methods)]
-    found: dict[str, dict[str, dict[int, DiffTagRun]]] = {}
+    systems = {name: results.system(name) for _, name, _ in results.tag_measures}
+    methods = in_order(system.member for system in systems.values())
+
+    def place(system: System) -> tuple[object, ...]:
+        """In the paper's order: by unit, and the plain LSTM before those with +BI and +DOM."""
+        unit, *extras = system.name.split("+")
+        lstm = (UNITS.index(unit), len(extras), extras) if system.kind == "lstm" else ()
+        return list(KINDS).index(system.kind), methods.index(system.member), lstm
+
+    found: dict[str, dict[str, dict[int, TagMeasures]]] = {}
     for test, name, seed in sorted(
-        results.difftag_runs, key=lambda key: (key[0], order.index(key[1]), key[2])
+        results.tag_measures, key=lambda key: (key[0], place(systems[key[1]]), key[2])
     ):
-        found.setdefault(test, {}).setdefault(name, {})[seed] = results.difftag_runs[test, name, seed]
+        found.setdefault(test, {}).setdefault(name, {})[seed] = results.tag_measures[test, name, seed]
     return found
 
 
 def row_of(results: Results, name: str, seeds: Any) -> Row:
-    return {"system": label_of(results, name), "origin": "measured", "seeds": len(seeds)}
-
-
-def label_of(results: Results, name: str) -> str:
-    system = System(name)
-    is_method = system.kind in (PLAIN, TAGS)
-    return f"{system_label(system.method, results.labels)}, {system.kind}" if is_method else name.upper()
+    return {"system": results.system(name).label, "origin": "measured", "seeds": len(seeds)}
 
 
 def mean_scores(seeds: list[Any], beta: float = 0.5) -> dict[str, float]:

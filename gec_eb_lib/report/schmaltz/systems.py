@@ -3,13 +3,11 @@
 from statistics import fmean, stdev
 from typing import Any
 
-from gec_eb_lib.difftag.systems import PLAIN, SMT, TAGS, System
 from gec_eb_lib.report.render.typeset import Panel
 from gec_eb_lib.report.schmaltz.runs import (
     EACH_REFERENCE,
     QUANTITIES,
     first,
-    label_of,
     mean_scores,
     row_of,
     runs_by_test,
@@ -19,15 +17,14 @@ from gec_eb_lib.report.score_rows import Row, difference, interval_text, score_t
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.significance import resample
+from gec_eb_lib.systems import System
 
 
 def difftag_systems(results: Results) -> Table:
     """M2, GLEU and detection F1 of each system, at the dev set's best bias."""
     rows, panels = [], []
     for test, systems in runs_by_test(results).items():
-        scores = [
-            [results.difftag_scores[test, name, seed] for seed in runs] for name, runs in systems.items()
-        ]
+        scores = [[results.scores[test, name, seed] for seed in runs] for name, runs in systems.items()]
         estimates = dict(zip(systems, resample(scores), strict=True))
         label = first(first(systems)).test_label
         panel, differences = Panel(f"Measured on {label}", "System"), Panel(f"Differences on {label}", "F0.5")
@@ -48,8 +45,8 @@ def difftag_systems(results: Results) -> Table:
                 "minutes": fmean(run.seconds for run in runs) / 60,
             }
             _put_system(panel, row)
-            if other := _counterpart(name, systems):
-                row |= {"against": label_of(results, other)} | difference(
+            if other := _counterpart(results.system(name), systems):
+                row |= {"against": results.system(other).label} | difference(
                     "vs", estimate, estimates[other]["value"]
                 )
                 cells = {"Points": signed(row["vs"]), "95% interval": interval_text(row, "vs")}
@@ -60,7 +57,7 @@ def difftag_systems(results: Results) -> Table:
         "Right: corrections that M2 accepts. Minutes: of training, and of SMT's tuning.",
         f"Detection: F1 of changing a sentence at all; {EACH_REFERENCE}. "
         "Where most sentences have errors, changing all of them scores high.",
-        f"Biases and SMT's weights are tuned on {first(results.difftag_runs).dev_label or 'no dev set'}. "
+        f"Biases and SMT's weights are tuned on {first(results.tag_measures).dev_label or 'no dev set'}. "
         "SMT is this package's own, not Moses.",
         *seed_notes(rows),
         scale_note(),
@@ -79,11 +76,15 @@ def _put_system(panel: Panel, row: Row) -> None:
     panel.put(row["system"], "", others | {"Bias": row["bias"] or "-", "Minutes": f"{row['minutes']:.0f}"})
 
 
-def _counterpart(name: str, present: dict[str, Any]) -> str:
+def _counterpart(system: System, present: dict[str, Any]) -> str:
     """The system that differs from this one in one thing."""
-    system = System(name)
-    if system.kind in (PLAIN, TAGS):
-        choices = [f"ce+{system.kind}", f"{system.method}+{PLAIN}"]
-    else:
-        choices = [name.removesuffix("+dom"), name.removesuffix("+bi"), name.replace(system.kind, "word")]
-    return next((other for other in choices if other != name and other in present and name != SMT), "")
+    name, choices = system.name, []
+    if system.member:
+        choices = [f"ce+{system.kind}", f"{system.member}+plain"]
+    elif system.kind == "lstm":
+        choices = [
+            name.removesuffix("+dom"),
+            name.removesuffix("+bi"),
+            name.replace(name.split("+")[0], "word"),
+        ]
+    return next((other for other in choices if other != name and other in present), "")

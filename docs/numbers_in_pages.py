@@ -1,0 +1,170 @@
+"""Writes the tables and figures of the README and the manual from the published results.
+
+    python docs/numbers_in_pages.py
+
+In a page, what stands between <!-- NAME --> and <!-- end --> is what the function NAME returns.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+from gec_eb_lib.report import best_recipe, controls
+from gec_eb_lib.report.score_rows import interval_text, measured_rows
+from gec_eb_lib.report.selection import METHODS, paper
+from gec_eb_lib.report.table import signed
+from gec_eb_lib.results import Results
+from gec_eb_lib.runtime.files import shipped
+from gec_eb_lib.scoring import compare
+from gec_eb_lib.systems import LABELS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TESTS = {"conll14": "CoNLL-2014", "bea.dev": "BEA-2019 dev"}
+NAMES = LABELS | {"base": "before fine-tuning"}
+
+
+@cache
+def published(name):
+    return Results.load(shipped("data", "results", name))
+
+
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n\n" + "\n".join(f"| {' | '.join(cells)} |" for cells in lines) + "\n\n"
+
+
+def triple(row):
+    marks = row.get("marks", "").replace("*", r"\*")
+    return "{precision:.1f} / {recall:.1f} / **{f:.1f}**".format(**row) + marks
+
+
+def gain(row, column):
+    return (
+        f"{signed(row[column])} {interval_text(row, column)}"
+        if row.get(column, "") == row.get(column)
+        else ""
+    )
+
+
+def difference(ours, theirs):
+    found = compare(ours, theirs)
+    return "{} [{}, {}]".format(*(signed(100 * value) for value in (found.difference, *found.interval)))
+
+
+def scores_of(run, systems):
+    by_test = [measured_rows(published(run), test) for test in TESTS]
+    return [[NAMES[system], *(triple(rows[system]) for rows in by_test)] for system in systems]
+
+
+def table3():
+    reported = paper()["table3"]["test_sets"]["conll14"]["systems"]
+    rows = zip(scores_of("laptop", NAMES), NAMES, strict=True)
+    heads = [
+        "system",
+        *(f"measured: {label}" for label in TESTS.values()),
+        "reported by the paper: CoNLL-2014",
+    ]
+    return table(
+        heads, [[*row, triple(reported[system]) if system in reported else ""] for row, system in rows]
+    )
+
+
+def dm_minus_ce(run="laptop"):
+    row = measured_rows(published(run), "conll14")["dm"]
+    return "{vs_ce:+.1f} points (95% interval {vs_ce_low:+.1f} to {vs_ce_high:+.1f})".format(**row).replace(
+        "-", "−"
+    )
+
+
+def short_dm_minus_ce():
+    return dm_minus_ce("laptop-short")
+
+
+def short_scores():
+    return table(["system", *TESTS.values()], scores_of("laptop-short", ("base", "ce", "da", "dm")))
+
+
+def recall_at_equal_precision():
+    rows = controls(published("laptop").only(["ce", "da", "dm"])).frame.set_index(["test_set", "system"])
+    return " and ".join(
+        f"{gain(rows.loc['bea.dev', name], 'equal_vs_ce')} for {name}" for name in ("DA", "DM")
+    )
+
+
+def best_scores():
+    last = best_recipe(published("best")).frame.groupby("test_set").last()
+    scores = " and ".join(f"**{last.f[test]:.1f}** on {label}" for test, label in TESTS.items())
+    return f"{scores}, after {last.minutes.max():.0f} minutes of training"
+
+
+def second_base_model():
+    rows = []
+    for test, label in TESTS.items():
+        for processor, run in {"AMD": "laptop", "Intel": "laptop-intel"}.items():
+            ce, *others = (
+                [published(run).scores[test, name, seed] for seed in (2, 3)] for name in ("ce", "da", "dm")
+            )
+            mean = f"{100 * fmean(score.value for score in ce):.1f}"
+            rows.append([processor, label, mean, *(difference(scores, ce) for scores in others)])
+    return table(["processor", "test set", "CE", "DA minus CE", "DM minus CE"], rows)
+
+
+def learning_rates():
+    results, rows = published("study-rates"), []
+    grids = {
+        method: [
+            (results.scores["wi.held-out", system, 1], results.dev_scores["conll13", system, 1])
+            for system in (f"{method}-low", method, f"{method}-high")
+        ]
+        for method in METHODS
+    }
+    best = {
+        method: max(grid, key=lambda both: both[0].value + both[1].value) for method, grid in grids.items()
+    }
+    for method, grid in grids.items():
+        cells = [" / ".join(f"{100 * score.value:.1f}" for score in both) for both in grid]
+        cells = [
+            f"**{cell}**" if both is best[method] else cell for cell, both in zip(cells, grid, strict=True)
+        ]
+        gains = (difference([own], [ce]) for own, ce in zip(best[method], best["ce"], strict=True))
+        rows.append([NAMES[method], *cells, " / ".join(gains) * (method != "ce")])
+    return table(["method", "7e-5", "2e-4, as in `laptop`", "6e-4", "best minus CE's best"], rows)
+
+
+def ukrainian_scores():
+    rows = []
+    for system, row in measured_rows(published("ukrainian"), "ua-short.test").items():
+        spread = f" ± {row['sd']:.1f}" * (row["seeds"] > 1)
+        changed = f"{row['changed_percent']:.2f}%" if "changed_percent" in row else ""
+        scores = [f"{row['precision']:.1f}", f"{row['recall']:.1f}", f"{row['f']:.1f}{spread}"]
+        rows.append([NAMES[system], *scores, gain(row, "vs_ce"), changed])
+    return table(
+        ["system", "P", "R", "F0.5", "difference from CE, with its 95% interval", "decoder input changed"],
+        rows,
+    )
+
+
+def ukrainian_controls():
+    rows = controls(published("ukrainian").only(["ce", "da", "dm"])).frame.to_dict("records")
+    heads = [
+        "system",
+        "F0.5 at its best threshold",
+        "the same, minus CE's",
+        "recall minus CE's, at equal precision",
+    ]
+    cells = (
+        [row["system"], f"{row['best_f']:.1f}", *(gain(row, c) for c in ("best_vs_ce", "equal_vs_ce", "gap"))]
+        for row in rows
+    )
+    return table([*heads, "exposure gap"], cells)
+
+
+def filled(text):
+    return re.sub(r"(?s)(<!-- (\w+) -->).*?(<!-- end -->)", lambda m: m[1] + globals()[m[2]]() + m[3], text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8")), "utf-8")

@@ -1,0 +1,1 @@
+"""The kinds of system of Schmaltz et al."""

@@ -1,0 +1,1 @@
+"""The kinds of system of Cao et al., and our own combinations of them."""

@@ -1,0 +1,97 @@
+"""The base model that every method starts from, and its partners, which go through the same stages."""
+
+from dataclasses import replace
+
+from gec_eb_lib.experiment import analyses, evaluation, record
+from gec_eb_lib.experiment.base_model import base_model, base_stages
+from gec_eb_lib.experiment.cache import Artifact, read_content
+from gec_eb_lib.experiment.exposure import collect_exposure, exposure
+from gec_eb_lib.experiment.fine_tuning import candidates
+from gec_eb_lib.experiment.kinds.swept import Swept
+from gec_eb_lib.experiment.steps import Notebook, Step
+from gec_eb_lib.experiment.workspace import Workspace
+from gec_eb_lib.profiles.checks import require_stages
+from gec_eb_lib.results import Results
+from gec_eb_lib.systems import System
+
+
+class Base(Swept):
+    notebook = Notebook("02_base_training")
+
+    def check(self) -> None:
+        require_stages(self.profile, fine_tunes=False)
+
+    def steps(self, seed: int) -> list[Step]:
+        prefix = "" if self.system.kind == "base" else f"{self.system.name}: "
+        steps: list[Step] = []
+
+        def add(label: str, **facts: object) -> None:
+            needs = tuple(step.label for step in steps[-1:])
+            label += f" ({len(steps)})" * any(step.label == prefix + label for step in steps)
+            steps.append(Step(prefix + label, self.notebook, needs, model=self.profile.model, **facts))  # type: ignore
+
+        add("initial model", artifacts=lambda: base_stages(self.space)[:1], n_models=1)
+        for i, stage in enumerate(self.profile.base, 1):
+            facts = {"artifacts": lambda i=i: [base_stages(self.space)[i]], "training": ((stage, 1.0),)}
+            add(f"training on {' + '.join(stage.corpora)}", **facts, n_models=1)
+        facts = {"artifacts": lambda: self.measurements(seed), "decoded": self.corpora_decoded(seed)}
+        add("testing the base model", **facts, run=(self.system.name, seed))
+        return steps
+
+    def models(self, seed: int, test: str = "") -> list[Artifact]:
+        return [base_model(self.space)]
+
+    def tests(self, seed: int) -> list[str]:
+        return list(dict.fromkeys([*self.profile.tests, *self.profile.extra_tests]))
+
+    def measurements(self, seed: int) -> list[Artifact]:
+        tests = self.profile.tests if self.profile.methods and self.system.kind == "base" else ()
+        return super().measurements(seed) + [
+            exposure(self.space, base_model(self.space), test) for test in tests
+        ]
+
+    def collect(self, results: Results, seed: int) -> None:
+        super().collect(results, seed)
+        run, (_, *stages) = (self.system.name, seed), base_stages(self.space)
+        is_whole = all(stage.exists() for stage in stages)
+        seconds = [read_content(stage.folder)["seconds"] for stage in stages] if is_whole else None
+        record.collect_training(results, run, self.space, base_model(self.space), stage_seconds=seconds)
+        collect_exposure(results, run, self.space, lambda test: base_model(self.space))
+        if self.system.kind == "base" and candidates(self.space).exists():
+            results.density.update(analyses.densities(self.space))
+
+    def fingerprints(self) -> dict[str, object]:
+        """Also those of the test sets and analyses, which the base model stands in for all systems on."""
+        space, base, first = self.space, base_model(self.space), self.profile.tests[0]
+        behind = {"candidates": [candidates(space)], "win ratios": [analyses.gold_log_probs(space, base)]}
+        for test in self.tests(0):
+            behind[f"test set {test}"] = [self.score(0, test)]
+            if dev := self.profile.dev_for(test):
+                behind[f"dev set {dev}"] = [self.score(0, dev)]
+                behind[f"test set {test}"] += behind[f"dev set {dev}"]
+        keys: dict[str, object] = {name: [each.folder.name for each in made] for name, made in behind.items()}
+        # These two are made for every test set, so they must not depend on which is first.
+        keys["thresholds"] = evaluation.sweep(space, self.outputs(0, first), first).recipe | {"needs": None}
+        keys["exposure"] = exposure(space, base, first).recipe | {"needs": None}
+        return super().fingerprints() | keys
+
+
+class Partner(Base):
+    """The base model of a profile that has another model."""
+
+    notebook = Notebook("best_recipe")
+
+    def __init__(self, system: System, space: Workspace) -> None:
+        (partner,) = (each for each in space.profile.partners if each.name == system.name)
+        stages = tuple(map(partner.version_of, space.profile.base))
+        super().__init__(
+            system, replace(space, profile=replace(space.profile, model=partner.model, base=stages))
+        )
+
+    def collect(self, results: Results, seed: int) -> None:
+        super().collect(results, seed)
+        if own := results.runs.get((self.system.name, seed)):
+            results.runs[self.system.name, seed] = replace(own, base_weights="")  # it starts from none
+
+    def fingerprints(self) -> dict[str, object]:
+        return Swept.fingerprints(self)

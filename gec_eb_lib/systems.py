@@ -1,0 +1,133 @@
+"""A system is anything that gets a row in a table. Its name is parsed here, and nowhere else."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+CAO, SCHMALTZ = "cao", "schmaltz"  # the two papers
+BASE, VOTE = "base", "vote"
+RELEASED = "-released"  # after a method's name: with the options of the authors' released code
+ENSEMBLE = "-ensemble"  # after a system's name: its seeds decoding together
+SHARED_SEED = 0  # the base model's, which the run's seeds share
+# In the order of Cao et al.'s Table 3.
+LABELS = {
+    BASE: "Base",
+    "ce": "CE",
+    "ss": "SS",
+    "rn-word": "RN-Word",
+    "rn-sent": "RN-Sent",
+    "ad-bridge": "Ad-Bridge",
+    "da": "DA",
+    "re-dp": "DA + RE-DP",
+    "dm": "DM",
+}
+
+
+class Kind(NamedTuple):
+    """How some systems are made. To add a kind, write a `Builder` and name it in KINDS."""
+
+    builder: str  # module:class
+    paper: str = CAO
+    has_seeds: bool = True  # else there is one such system, stored under SHARED_SEED
+    # A pattern. Its group "member" names another system that this one is made of.
+    names: str = ""
+    label: str = "{name}"
+
+
+_CAO, _SCHMALTZ = "gec_eb_lib.experiment.kinds.", "gec_eb_lib.difftag.kinds."
+KINDS = {
+    "base": Kind(_CAO + "base:Base", has_seeds=False, names=BASE, label="Base"),
+    "partner": Kind(_CAO + "base:Partner", has_seeds=False),
+    "method": Kind(_CAO + "fine_tuned:FineTuned"),
+    "ensemble": Kind(
+        _CAO + "combined:Ensemble", CAO, False, f"(?P<member>.+){ENSEMBLE}", "{member} ensemble"
+    ),
+    "vote": Kind(_CAO + "combined:Vote", has_seeds=False),
+    "lstm": Kind(
+        _SCHMALTZ + "lstm:Lstm", SCHMALTZ, names=r"(word|charcnn|char)(\+bi)?(\+dom)?", label="{NAME}"
+    ),
+    "smt": Kind(_SCHMALTZ + "smt:Smt", SCHMALTZ, names="smt", label="SMT"),
+    "plain": Kind(
+        _SCHMALTZ + "transformer:Plain", SCHMALTZ, names=r"(?P<member>.+)\+plain", label="{member}, plain"
+    ),
+    "tags": Kind(
+        _SCHMALTZ + "transformer:Tags", SCHMALTZ, names=r"(?P<member>.+)\+tags", label="{member}, tags"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    kind: str = "method"  # a key of KINDS
+    label: str = ""  # in tables and figures
+    member: str = ""  # the system that it is made of: dm, for dm-ensemble and dm+tags
+    # The rest is for a method, as a profile's [systems.NAME] gives it.
+    method: str = ""  # built in, "file.py:Class" or "module:Class"
+    needs: tuple[Literal["candidates", "dev"], ...] = ()  # what a user's class is given
+    overrides: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)  # by part and key
+    is_released: bool = False  # whether the released options come on top of those
+
+    @property
+    def paper(self) -> str:
+        return KINDS[self.kind].paper
+
+    @property
+    def has_seeds(self) -> bool:
+        return KINDS[self.kind].has_seeds
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.kind == "ensemble"
+
+    @property
+    def family(self) -> str:
+        """The paper's system that its name starts with, if any: da for da-plain."""
+        return next((name for name in LABELS if f"{self.name}-".startswith(f"{name}-")), "")
+
+    def baselines(self, present: Collection[str]) -> dict[str, str]:
+        """The CE and the DA to test against: for dm-x, ce-x; failing that, ce; or else the only ce-y."""
+        variant, baselines = self.name.removeprefix(self.family) if self.family else "", {}
+        for role in {BASE: (), "ce": ("ce",)}.get(self.family, ("ce", "da")):
+            kin = [other for other in present if System(other).family == role and other != self.name]
+            choices = [role + variant, role, *(kin if len(kin) == 1 and role != self.family else [])]
+            if found := [choice for choice in choices if choice in kin]:
+                baselines[role] = found[0]
+        return baselines
+
+
+def system_named(name: str, defined: Mapping[str, System] | None = None) -> System:
+    """`defined` are a profile's own systems, partners and vote. Any name that is not known is a method's."""
+    defined = defined or {}
+    if own := defined.get(name):
+        # Rows go by their labels, so no two systems may share one.
+        labels = LABELS | {other.name: other.label for other in defined.values() if other.label}
+        is_shared = own.label and list(labels.values()).count(own.label) > 1
+        return replace(own, label=f"{own.label} ({name})" if is_shared else labels.get(name, name))
+    for kind, its in KINDS.items():
+        if its.names and (match := re.fullmatch(its.names, name)):
+            member = match.groupdict().get("member", "")
+            label = its.label.format(
+                name=name, NAME=name.upper(), member=member and system_named(member, defined).label
+            )
+            return System(name, kind, label, member)
+    if name.endswith(RELEASED):
+        plain = system_named(name.removesuffix(RELEASED), defined)
+        return replace(plain, name=name, label=f"{plain.label} (released)", is_released=True)
+    return System(name, label=LABELS.get(name, name), method=name)
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Cao et al.'s systems in their order, each followed by its variants, then the others by name."""
+    places = [*LABELS, ""]
+    return sorted(set(names), key=lambda name: (places.index(System(name).family), name))
+
+
+def check_name(name: str) -> str:
+    """What is wrong with a name that a profile gives; it is typed in --methods, and is part of file names."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
+        return f"a name is up to 60 of a-z, 0-9, - and _, which {name!r} is not"
+    if name == BASE or name.endswith((RELEASED, ENSEMBLE)):
+        return f"the name {name} is taken, as are all of {BASE}, NAME{RELEASED} and NAME{ENSEMBLE}"
+    return ""

@@ -1,0 +1,39 @@
+"""The published results, and what the README and the manual take from them."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from gec_eb_lib.profiles import load_profile
+
+NUMBERS = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "numbers_in_pages.py"))
+published = NUMBERS["published"]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in NUMBERS["PAGES"] if "<!-- end" in p.read_text("utf-8")], ids=lambda p: p.stem
+)
+def test_a_page_s_numbers_are_those_of_the_results(page):
+    text = page.read_text("utf-8")
+    assert NUMBERS["filled"](text) == text, "run `python docs/numbers_in_pages.py`"
+
+
+@pytest.mark.parametrize("name", ["laptop", "study-rates"])
+def test_table_3_and_the_grid_start_from_one_base_model(name):
+    runs, profile = published(name).runs, load_profile(name)
+    bases = {runs[system, seed].base_weights for system in profile.methods for seed in profile.seeds}
+    assert bases == {published("laptop").runs["base", 0].weights}
+
+
+def test_table_2_s_ensemble_is_of_table_3_s_models():
+    runs = published("laptop").runs
+    members = [member["weights"] for member in runs["dm-ensemble", 0].members]
+    assert members == [runs["dm", seed].weights for seed in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(("processor", "name"), [("amd", "laptop"), ("intel", "laptop-intel")])
+def test_each_base_model_s_runs_are_of_one_kind_of_processor(processor, name):
+    records = [published(name).runs[system, seed] for system in ("ce", "da", "dm") for seed in (2, 3)]
+    assert len({record.base_weights for record in records}) == 1
+    assert all(processor in record.hardware.lower() for record in records)
