@@ -1,4 +1,4 @@
-"""A run folder that the release of format 1 really wrote opens whole. That release comes from Git's history."""
+"""A run folder that the release of format 1 really wrote opens whole. Git's history supplies it."""
 
 import io
 import json

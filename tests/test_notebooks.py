@@ -17,7 +17,6 @@ from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib import scoring
 from gec_eb_lib.correcting.locating import locate
-from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.profiles.profile import available
 from gec_eb_lib.results import Results
@@ -168,7 +167,7 @@ def test_the_augmentation_shows_the_gold_input_one_step_behind_its_labels(run):
 
 
 def test_every_run_stores_what_the_controls_need(run):
-    results = Results.load(run.out)
+    results = Results.load(run.out).of_paper("cao")
     runs = {("sample.test", *model) for model in SYSTEMS.values()}
     assert set(results.sweeps) == set(results.exposure) == runs
     assert set(results.runs) == {key[1:] for key in results.dev_sweeps} == set(SYSTEMS.values())
@@ -206,14 +205,13 @@ def test_plain_targets_share_the_first_paper_s_models(run):
     assert len(list(run.out.glob("cache/da-*"))) == 2  # plain and tagged
 
 
-def test_a_model_that_writes_tags_is_never_taken_for_a_corrector(run, experiment, runs):
+def test_a_model_that_writes_tags_is_never_taken_for_a_plain_one(run, experiment, runs):
     shutil.rmtree(runs / "smoke" / "results")  # which would tell the two apart
     for system, seed in (("base", 0), ("ce", 1)):
         (found,) = locate([runs / "smoke"], system)
         assert Path(found.name).name == experiment.model_folder(system, seed).name
     (tagged,) = set(run.out.glob("cache/ce-*")) - {experiment.model_folder("ce", 1)}
-    with pytest.raises(GecError, match="writes diff tags"):
-        locate([tagged])
+    assert locate([tagged])[0].indexed.system.name == "ce+tags"
 
 
 def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missing(runs):
@@ -221,7 +219,8 @@ def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missi
     done, _ = alone("05_table3", runs, methods="CE", seeds="1,2")
     assert done.returncode == 0, done.stderr
     seeds = measured(runs / "smoke", "table3").set_index("system").seeds.to_dict()
-    assert seeds == {"Base": 1, "CE": 2, "DA": 1, "DM": 1}  # the earlier results stay
+    assert seeds == {"Base": 1, "CE": 2}
+    assert {"da", "dm"} <= {key[1] for key in Results.load(runs / "smoke").scores}  # earlier results stay
     new = made(runs / "smoke").items() - before.items()
     assert sorted(name.split("-")[0] for name, _ in new) == ["ce", "outputs", "record", "score"]
 

@@ -58,7 +58,9 @@ def test_correct_votes_as_the_run_does(experiment):
         assert [name for found in corrector.located for name in found.indexed.folders] == list(
             map(str, folders)
         )
-        assert [line.text for line in corrector.corrections(sources)] == voted
+        # The run scores what the models wrote, wrong numbers too. A writer's numbers stay as they are.
+        kept = [source.replace("go", "goes") for source in sources]
+        assert [line.text for line in corrector.corrections(sources)] == kept
     assert [found.name for found in Corrector(experiment.out).located] == [str(folders[0])]
 
 

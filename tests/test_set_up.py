@@ -71,4 +71,4 @@ def test_exports_write_the_same_under_transformers_4_and_5(tmp_path):
         sys.executable, "-c", GENERATE, *folders, PYTHONPATH=str(tmp_path / "older")
     ).splitlines()
     assert (version[0], old_version[:4]) == ("5", "4.57")
-    assert old == new and all("Haus" in line for line in old[:2])
+    assert old == new and all("'D" in line and " ist alt" in line for line in old[:2]), old

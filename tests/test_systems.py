@@ -96,7 +96,7 @@ def test_a_file_is_found_beside_the_profile_that_names_it(profile_with, tmp_path
         ('[systems.x]\nmethod = "mine.py:Min"', "unknown class 'Min'.*Mine"),
         ('[systems.x]\nmethod = "gone.py:Mine"', "gone.py: No such file"),
         ('[systems.x]\nmethod = "json.gone:Mine"', "no module 'json.gone'"),
-        ('[systems."My system"]\nmethod = "da"', "put any other in `label`"),
+        ('[systems."My system"]\nmethod = "da"', "put any text in `label`"),
         ('[systems.base]\nmethod = "da"', "choose another name"),
         ('[systems.x-ensemble]\nmethod = "da"', "choose another name"),
         ('[systems.ce]\nmethod = "da"', "needs another name"),

@@ -97,7 +97,7 @@ def test_a_notebooks_own_message_is_the_error_and_later_steps_do_not_run(run, tm
     monkeypatch.setattr(tempfile, "tempdir", str(too_long_for_a_socket))
     with pytest.raises(GecError, match=r"^fce\.json is missing$"):
         run("from gec_eb_lib.errors import *; raise GecError('fce.json is missing')", labels=("a", "b"))
-    assert [path.name for path in (tmp_path / "copies").iterdir()] == ["a.ipynb"]
+    assert [path.name for path in (tmp_path / "copies").glob("[!.]*")] == ["a.ipynb"]
     assert not any(too_long_for_a_socket.iterdir())
 
 

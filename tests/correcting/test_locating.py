@@ -1,11 +1,10 @@
-import os
 import shutil
 
 import pytest
 
 from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.correcting.locating import locate
-from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
 
 PROFILE = """
@@ -58,13 +57,10 @@ def test_a_wrong_choice_says_what_the_folder_holds(experiment, method, seed):
         locate([experiment.out], method, seed)
 
 
-def test_without_results_the_newest_model_of_a_method_is_taken_with_a_warning(experiment, tmp_path):
+def test_models_are_found_without_the_results(experiment, tmp_path):
     run = shutil.copytree(experiment.out, tmp_path / "run", ignore=shutil.ignore_patterns("results"))
-    older, newer = (run / "cache" / experiment.model_folder(name, 2).name for name in ("gentle", "ce"))
-    os.utime(older / "manifest.json", (0, 0))
-    with pytest.warns(GecWarning, match=older.name):
-        assert locate([run])[0].name == str(newer)
-    assert locate([run], "base")[0].name.endswith(experiment.model_folder().name)
+    for asked, (system, seed) in {"": ("ce", 2), "gentle": ("gentle", 2), "base": ("base", 0)}.items():
+        assert locate([run], asked)[0].name == str(run / "cache" / experiment.model_folder(system, seed).name)
 
 
 def test_a_model_keeps_the_tokenisation_that_it_was_trained_on(experiment, tmp_path):

@@ -94,7 +94,7 @@ def test_an_ensemble_records_the_weights_of_its_members(out):
 
 
 def test_a_submission_is_a_zip_of_one_file_with_a_line_for_each_sentence(profile, out):
-    names = sorted(path.name for path in (out / "submissions").iterdir())
+    names = sorted(path.name for path in (out / "submissions").glob("[!.]*"))
     assert names == ["blind-ce-ensemble.zip", "blind-ce-seed1.zip", "blind-dm-seed1.zip"]
     with zipfile.ZipFile(out / "submissions" / names[2]) as archive:
         assert archive.namelist() == ["blind-dm-seed1.txt"]
@@ -127,9 +127,8 @@ def test_models_from_two_machines_meet_in_table_7(profile, out, tmp_path):
 
 
 def test_results_hold_no_text_of_the_corpora(out):
-    stored = (out / "results/results.json").read_text() + lzma.open(
-        out / "results/numbers.json.xz", "rt"
-    ).read()
+    numbers = lzma.decompress((out / "results/numbers.json.xz").read_bytes()).decode()
+    stored = (out / "results/results.json").read_text() + numbers
     assert not any(words in stored for words in ("go home", "a dog", "likes tea", "It snow"))
 
 

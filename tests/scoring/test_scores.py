@@ -6,7 +6,6 @@ import pytest
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.scoring import Score, Signature, score
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.scoring.metrics.counts import choose_annotators
 from gec_eb_lib.text.examples import Example
 from gec_eb_lib.text.pairs import read_parallel
 
@@ -64,14 +63,14 @@ def test_the_signature_follows_the_gold_and_the_settings_but_not_the_outputs():
 
 def test_the_annotator_is_chosen_on_the_corpus_score_so_far():
     rows = ((1, 1, 0), (2, 0, 20))  # alone, F0.5 is 0.556 and 0.333
-    assert choose_annotators("m2", [rows], 0.5) == (0,)
-    assert choose_annotators("m2", [((1, 99, 99),), rows], 0.5) == (0, 1)
+    assert METRICS["m2"].choose([rows], 0.5) == (0,)
+    assert METRICS["m2"].choose([((1, 99, 99),), rows], 0.5) == (0, 1)
 
 
 def test_only_errant_rounds_before_it_chooses():
     statistics = [((100_000, 100_000, 0),), ((0, 0, 0), (1, 3, 0))]
-    assert choose_annotators("m2", statistics, 0.5) == (0, 0)
-    assert choose_annotators("errant", statistics, 0.5) == (0, 1)
+    assert METRICS["m2"].choose(statistics, 0.5) == (0, 0)
+    assert METRICS["errant"].choose(statistics, 0.5) == (0, 1)
 
 
 def test_nothing_proposed_and_nothing_wanted_is_perfect():
