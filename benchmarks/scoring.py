@@ -59,6 +59,7 @@ def run() -> dict[str, float]:
             **_m2_on_nonsense(conll),
             **_retokenising(conll, outputs),
             **_errant(corpora / BEA_DEV, published / "outputs", Path(scratch)),
+            **_together(corpora, published / "outputs", Path(scratch)),
             **_growth(corpora / BEA_DEV, published / "outputs/bea-dev.T5-11B.txt", Path(scratch)),
         }
 
@@ -131,6 +132,20 @@ def _errant(gold: Path, outputs: Path, scratch: Path) -> dict[str, float]:
         for path in (first, second)
     )
     return {"errant_unseen": theirs.time / unseen.time, "errant_seen": theirs.time / seen.time}
+
+
+def _together(corpora: Path, outputs: Path, scratch: Path) -> dict[str, float]:
+    """A command for each file, against one for all that also tests every pair.
+
+    Each side's cache starts empty.
+    """
+    ratios = {}
+    for metric, gold, pattern in (("m2", CONLL, "conll14.*"), ("errant", BEA_DEV, "bea-dev.*")):
+        paths = sorted(outputs.glob(pattern))[:10]
+        command = (GEC_EB, "score", "--json", "--metric", metric, "--gold", corpora / gold, "--hyp")
+        apart = sum(_command(scratch / "apart", *command, path).time for path in paths)
+        ratios[f"{metric}_files_together"] = apart / _command(scratch / "together", *command, *paths).time
+    return ratios
 
 
 def _growth(gold: Path, output: Path, scratch: Path) -> dict[str, float]:

@@ -1,12 +1,21 @@
 """Faults that the user can mend, as opposed to bugs."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
 class GecError(Exception):
     """Shown as one message with no traceback, so it names the file, the line and the cause."""
+
+
+class NothingToShow(GecError):
+    """The results lack the part that a table or figure is drawn from."""
+
+
+class NotNeeded(NothingToShow):
+    """Another exhibit shows all that this one would."""
 
 
 class GecWarning(UserWarning):
@@ -19,7 +28,19 @@ def naming(place: object) -> Iterator[None]:
     try:
         yield
     except GecError as error:
+        if place == "":
+            raise
         raise GecError(f"{place}: {error}") from error
+
+
+@contextmanager
+def naming_warnings(place: object) -> Iterator[None]:
+    """The same for its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    for warning in caught:
+        warnings.warn(f"{place}: " * (place != "") + str(warning.message), warning.category, stacklevel=4)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

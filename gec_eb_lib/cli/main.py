@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from gec_eb_lib import __version__
-from gec_eb_lib.cli import correct, data, init, report, reproduce, score, train
+from gec_eb_lib.cli import combine, compare, correct, data, init, report, reproduce, score, train
 from gec_eb_lib.cli.options import Parser
 from gec_eb_lib.errors import GecError, GecWarning
 
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gec-eb {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (reproduce, train, report, score, correct, data, init):
+    for module in (reproduce, train, report, score, compare, combine, correct, data, init):
         module.add_commands(subparsers)
     return parser
 

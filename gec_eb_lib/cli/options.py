@@ -27,3 +27,13 @@ def add_force(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also replace files that gec-eb did not write, or that you changed",
     )
+
+
+def add_style(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--style",
+        choices=("paper", "slide"),
+        default="paper",
+        help="for two columns or for Beamer (default: paper)",
+    )
+    parser.add_argument("--bare", action="store_true", help="write each LaTeX table as a tabular alone")

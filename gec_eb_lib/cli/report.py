@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from gec_eb_lib.cli.options import add_force
+from gec_eb_lib.cli.options import add_force, add_style
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.runtime.files import shipped
 
 # Each part of figures/ comes from the first that allows it.
@@ -14,13 +15,22 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     parser = subparsers.add_parser("report", help="draw tables and figures from saved results")
     parser.add_argument(
         "--results",
-        type=Path,
         nargs="+",
         action="extend",
-        metavar="DIR",
-        help="a run folder or its results, or several to set side by side (default: our own results)",
+        metavar="DIR|NAME",
+        help="a run folder or a published run, or several to set side by side (default: our own results)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="files land in DIR/figures")
+    parser.add_argument("--systems", metavar="ce,da,dm", help="the systems to show, in this order")
+    parser.add_argument("--tests", metavar="conll14,bea.dev", help="the test sets to show, in this order")
+    parser.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="NAME=TEXT",
+        help="what to call a system or a test set",
+    )
+    add_style(parser)
     add_force(parser)
     parser.set_defaults(run=_report)
 
@@ -30,10 +40,22 @@ def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report.extras.side_by_side import run_names
     from gec_eb_lib.results import Results
 
+    if unlabelled := [text for text in args.label if not text.partition("=")[2]]:
+        raise GecError(f"--label takes a name and its text, as in dm=Ours, and {unlabelled[0]!r} is not that")
     headline, *others = (shipped("data", "results", name) for name in OURS)
-    folders = [folder.expanduser() for folder in args.results or [headline]]
+    folders = [Path(folder).expanduser() for folder in args.results or [headline]]
     beside = [] if args.results else [Results.load(folder) for folder in others]
     runs = [Results.load(folder) for folder in folders]
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
-    paths = write_report(results, args.out.expanduser() / "figures", beside, args.force)
+    paths = write_report(
+        results,
+        args.out.expanduser() / "figures",
+        beside,
+        args.force,
+        systems=args.systems,
+        tests=args.tests,
+        labels=dict(text.split("=", 1) for text in args.label),
+        style=args.style,
+        bare=args.bare,
+    )
     print(*map(provenance, runs + beside), *paths, sep="\n")

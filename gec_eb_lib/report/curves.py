@@ -3,12 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
+from gec_eb_lib.report.render.plot import Point
 from gec_eb_lib.results.records import History
 
 Log = Sequence[dict[str, Any]]
@@ -16,7 +13,6 @@ Histories = Mapping[tuple[str, int], History]
 
 # A noisy log is averaged over windows, so many of which cover the run.
 WINDOWS = 15
-N_MARKERS = 6
 
 
 def logs_of(histories: Histories, system: str, name: str) -> list[Log]:
@@ -32,10 +28,10 @@ def is_long(logs: Sequence[Log]) -> bool:
 def seeds_note(counts: set[int]) -> str:
     """From the numbers of seeds that the curves have."""
     how_many = f"{'up to ' * (len(counts) > 1)}{max(counts)}"
-    return "one seed." if counts == {1} else f"the mean of {how_many} seeds, shaded from lowest to highest."
+    return "One seed." if counts == {1} else f"The mean of {how_many} seeds, shaded from lowest to highest."
 
 
-def draw_seeds(axes: Axes, seeds: Sequence[dict[int, float]], style: dict[str, Any], smooth: bool) -> Artist:
+def over_seeds(seeds: Sequence[dict[int, float]], smooth: bool) -> list[Point]:
     """Seeds may log at different updates, so they are interpolated over the span that they share."""
     series = [pd.Series(values, dtype=float).sort_index() for values in seeds]
     if smooth:
@@ -43,9 +39,5 @@ def draw_seeds(axes: Axes, seeds: Sequence[dict[int, float]], style: dict[str, A
     table = pd.concat(series, axis=1).sort_index().interpolate("index", limit_area="inside")
     if not (shared := table.dropna()).empty:
         table = shared
-    if len(seeds) > 1:
-        band = table.min(axis=1), table.max(axis=1)
-        axes.fill_between(table.index, *band, color=style["color"], alpha=0.15, linewidth=0)
-    marked = np.linspace(0, len(table) - 1, N_MARKERS).round().astype(int).tolist()
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    return axes.plot(table.index, table.mean(axis=1), markevery=marked, **style)[0]
+    band = (table.min(axis=1), table.max(axis=1)) if len(seeds) > 1 else ()
+    return list(map(Point, table.index, table.mean(axis=1), *band))

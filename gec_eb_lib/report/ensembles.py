@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gec_eb_lib.report.selection import seeds_text, system_label
+from gec_eb_lib.report.selection import seeds_text
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.systems import SHARED_SEED, system_named
@@ -23,7 +23,7 @@ def member_notes(results: Results, systems: Iterable[str]) -> list[str]:
         kept = {seed: run.weights for (system, seed), run in results.runs.items() if system == single}
         members = _members(results, ensemble)
         if others := [seed for seed, weights in members.items() if kept.get(seed, weights) != weights]:
-            label, alone = (system_label(system, results.systems) for system in (ensemble, single))
+            label, alone = (results.system(system).label for system in (ensemble, single))
             notes.append(
                 f"{label} and {alone} hold different trainings of {seeds_text(others)}, with equal settings. "
                 "Part of their difference may be the models'."

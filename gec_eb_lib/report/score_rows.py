@@ -6,13 +6,12 @@ from typing import Any
 from gec_eb_lib.report.selection import (
     estimates_by_system,
     scores_by_system,
-    system_label,
 )
 from gec_eb_lib.report.table import signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
 from gec_eb_lib.scoring.significance import Estimate
-from gec_eb_lib.systems import system_named
+from gec_eb_lib.systems import BASE, system_named
 
 Row = dict[str, Any]
 
@@ -23,9 +22,7 @@ LEVEL = 0.01
 MARKS = {"ce": "*", "da": "†"}
 
 
-MARKS_NOTE = f"Marks: better than CE (*) or DA (†) at p < {LEVEL}, by a one-sided paired bootstrap."
-
-
+MARKS_NOTE = f"* and †: better than CE and than DA (paired bootstrap, p < {LEVEL})."
 VARIANTS_NOTE = "A variant such as da-x is tested against ce-x, where there is one."
 
 
@@ -34,14 +31,16 @@ def measured_rows(results: Results, test: str) -> dict[str, Row]:
     estimates, rows = estimates_by_system(results, test), {}
     singles = [system for system in estimates if not system_named(system).is_ensemble]
     for system, scores in scores_by_system(results, test).items():
-        row: Row = {"system": system_label(system, results.systems), "test_set": test}
+        row: Row = {"system": results.system(system).label, "test_set": test}
         row |= {"metric": scores[0].metric, "origin": "measured", "measure": scores[0].measure}
         row |= _summary(estimates[system], scores[0].metric)
         for role, baseline in results.system(system).baselines(singles).items():
-            row[f"vs_{role}_system"] = system_label(baseline, results.systems)
+            row[f"vs_{role}_system"] = results.system(baseline).label
             row |= difference(f"vs_{role}", estimates[system]["value"], estimates[baseline]["value"])
         row["marks"] = "".join(mark for role, mark in MARKS.items() if row.get(f"vs_{role}_p", 1) < LEVEL)
-        rows[system] = row | _changed(results, system) | {"signature": str(scores[0].signature)}
+        rows[system] = (
+            row | _changed(results, system) | {"signature": str(scores[0].signature), "name": system}
+        )
     return rows
 
 
@@ -67,10 +66,17 @@ def interval_text(row: Row, column: str) -> str:
 
 
 def seed_notes(rows: Sequence[Row], spread: bool = True) -> list[str]:
-    seeds = {row["seeds"] for row in rows if row["system"] != system_label("base")}
-    several = "Measured scores are means over seeds" + (", ± their standard deviation." if spread else ".")
-    one = "For a system with one seed, intervals and p leave out training's randomness."
-    return [several] * bool(seeds - {1}) + [one] * (1 in seeds)
+    seeds = {row["seeds"] for row in rows if row.get("name") != BASE}
+    if seeds <= {1}:
+        return ["One seed, so tests and intervals leave out training's randomness."] * bool(seeds)
+    note = f"Means of {'up to ' * (len(seeds) > 1)}{max(seeds)} seeds" + ", ± standard deviation" * spread
+    return [
+        note + "; with one seed, tests and intervals leave out training's randomness" * (1 in seeds) + "."
+    ]
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _summary(estimates: dict[str, Estimate], metric: str) -> Row:

@@ -7,18 +7,15 @@ from typing import Any
 
 import tomli
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.report.choice import Chosen, chosen_order, ordered
 from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.systems import LABELS, System, in_order, system_named
+from gec_eb_lib.systems import LABELS, system_named
 
 METHODS = tuple(LABELS)[1:]
-
-
-class NothingToShow(GecError):
-    """The results lack the part that a table or figure is drawn from."""
+MOST_ROWS = 10
 
 
 @cache
@@ -30,8 +27,9 @@ def provenance(results: Results) -> str:
     return f"Profile: {results.profile}. {results.notice}".strip()
 
 
-def system_label(system: str, defined: Mapping[str, System] | None = None) -> str:
-    return system_named(system, defined).label
+def system_label(system: str) -> str:
+    """Of one of the paper's systems."""
+    return system_named(system).label
 
 
 def listing(labels: Iterable[str]) -> str:
@@ -51,6 +49,7 @@ def minus(label: str, baseline: str) -> str:
 
 def label_of_test(results: Results, name: str) -> str:
     labels = {key[0]: measures.test_label for key, measures in results.tag_measures.items()}
+    labels |= results.labels if isinstance(results, Chosen) else {}
     return results.test_sets[name].label if name in results.test_sets else labels.get(name, name)
 
 
@@ -60,8 +59,10 @@ def scored_tests(results: Results) -> list[str]:
 
 
 def main_tests(results: Results) -> list[str]:
-    """All but Table 13's, unless there are no others."""
+    """All but Table 13's, unless there are no others or the author has named them."""
     tests = scored_tests(results)
+    if isinstance(results, Chosen) and results.has_chosen_tests:
+        return tests
     return [name for name in tests if name not in paper()["table13"]["test_sets"]] or tests
 
 
@@ -70,12 +71,12 @@ def own_corpora(results: Results) -> set[str]:
     return {spec["name"] for spec in results.record.settings.get("corpora", [])}
 
 
-def protocol_notes(results: Results, tests: Iterable[str], systems: Iterable[str]) -> list[str]:
-    """What the compared runs shared, and what they did not."""
-    return _dev_notes(results, tests) + base_notes(results, systems)
+def is_own_data(results: Results) -> bool:
+    """A report on the user's own test sets has no place for the paper's numbers."""
+    return bool(results.test_sets) and set(results.test_sets) <= own_corpora(results)
 
 
-def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
+def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     """Says which dev set the models had that were scored on `tests`, if the results know."""
     everywhere = {test_set.dev for test_set in results.test_sets.values()}
     known = [found for name in tests if (found := results.test_sets.get(name)) and found.dev]
@@ -91,7 +92,7 @@ def _dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
 def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
     groups: dict[str, list[tuple[str, int]]] = {}
-    order = in_order(results.system(system).member or system for system in systems)
+    order = ordered(results, (results.system(system).member or system for system in systems))
     shown = [run for run in results.runs if run[0] in order]
     for run in sorted(shown, key=lambda run: (order.index(run[0]), run[1])):
         if weights := results.runs[run].base_weights:
@@ -100,7 +101,7 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
         return []
 
     def named(system: str, group: list[tuple[str, int]]) -> str:
-        label, seeds = system_label(system, results.systems), [seed for s, seed in group if s == system]
+        label, seeds = results.system(system).label, [seed for s, seed in group if s == system]
         has_all = len(seeds) == sum(s == system for s, _ in results.runs)
         return label if has_all else f"{label} ({seeds_text(seeds)})"
 
@@ -114,8 +115,11 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     ]
 
 
-def missing_notes(labels: Iterable[str]) -> list[str]:
-    listed = listing(labels)
+def missing_notes(results: Results, absent: Mapping[str, str]) -> list[str]:
+    """`absent` has labels by name. What the author has left out is not missing."""
+    if chosen_order(results):
+        return []
+    listed = listing(label for name, label in absent.items() if name not in results.left_out)
     return [f"Not measured: {listed}."] if listed else []
 
 
@@ -124,7 +128,7 @@ def scores_by_system(results: Results, test_set: str) -> dict[str, list[Score]]:
     keys = sorted(key for key in results.scores if key[0] == test_set)
     return {
         system: [results.scores[key] for key in keys if key[1] == system]
-        for system in in_order(key[1] for key in keys)
+        for system in ordered(results, (key[1] for key in keys))
     }
 
 
@@ -137,3 +141,10 @@ def estimates_by_system(results: Results, test_set: str) -> dict[str, dict[str, 
 @lru_cache(maxsize=16)
 def _resampled(systems: tuple[tuple[Score, ...], ...]) -> list[dict[str, Estimate]]:
     return resample(systems) if systems else []
+
+
+def main_systems(results: Results, systems: Collection[str]) -> list[str]:
+    """Those of a main exhibit. Of many, the variants of the paper's methods go to one of their own."""
+    if chosen_order(results) or len(systems) <= MOST_ROWS:
+        return list(systems)
+    return [name for name in systems if name in LABELS or results.system(name).family not in systems]

@@ -36,6 +36,9 @@ class Numbers:
     # A digest of the settings and data behind each system, test set and analysis. Merging compares them.
     fingerprints: dict[str, str] = field(default_factory=dict)
 
+    # Systems and test sets that were measured, but that this selection of the numbers drops. It is not saved.
+    left_out: tuple[str, ...] = field(default=(), compare=False)
+
     scores: dict[OnCorpus, Score] = _per_run(Score, "test set")
     sweeps: dict[OnCorpus, Sweep] = _per_run(Sweep, "test set")  # `score_at` reads them
     exposure: dict[OnCorpus, Exposure] = _per_run(Exposure, "test set")

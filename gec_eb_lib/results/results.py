@@ -7,18 +7,21 @@ import json
 import lzma
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.results import format1
 from gec_eb_lib.results.numbers import PER_RUN, Numbers
 from gec_eb_lib.results.records import Density, Record, TestSet
-from gec_eb_lib.runtime.files import format_of, read_json, write_json
+from gec_eb_lib.runtime.files import format_of, read_json, shipped, write_json
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.systems import System
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 2
 INDEX, PACKED = "results.json", "numbers.json.xz"
@@ -27,9 +30,12 @@ INDEX, PACKED = "results.json", "numbers.json.xz"
 class Results(Numbers):
     @classmethod
     def load(cls, folder: Path | str) -> "Results":
-        """`folder` holds saved results, or is a run folder with such a `results` folder inside."""
-        if not (place := results_in(Path(folder))):
-            raise GecError(f"{folder}: no results here (no {INDEX}). `gec-eb reproduce` makes them.")
+        """`folder` is a run folder, a folder of saved results, or else the name of a published run."""
+        if not (place := results_in(Path(folder).expanduser()) or published().get(str(folder))):
+            raise GecError(
+                f"{folder}: no results here (no {INDEX}). `gec-eb reproduce` makes them. "
+                f"The published runs are {', '.join(published())}"
+            )
         try:
             if format_of(place / INDEX) == format1.FORMAT:
                 return _from_content(format1.read_results(place))
@@ -62,7 +68,29 @@ class Results(Numbers):
                 return system.member in systems and not seeds
             return is_chosen and (not seeds or seed in seeds or not system.has_seeds)
 
-        return self.keeping({run for run in self.all_runs() if is_kept(self.system(run[0]), run[1])})
+        kept = {run for run in self.all_runs() if is_kept(self.system(run[0]), run[1])}
+        dropped = {name for name, _ in self.all_runs()} - {name for name, _ in kept}
+        return replace(self.keeping(kept), left_out=(*self.left_out, *sorted(dropped)))
+
+    def to_frame(self, by_type: bool = False) -> "pd.DataFrame":
+        """A row for each test set, system and seed, with scores in per cent.
+
+        With `by_type`, a row for each error type of those, on the test sets that ERRANT scores.
+        """
+        import pandas as pd
+
+        rows = []
+        for (test, name, seed), score in sorted(self.scores.items()):
+            facts = {"test_set": test, "system": name, "label": self.system(name).label, "seed": seed}
+            parts = (score.by_type() if score.typed else {}) if by_type else {"": score.summary()}
+            for kind, summary in parts.items():
+                numbers = {key: n if key in ("tp", "fp", "fn") else 100 * n for key, n in summary.items()}
+                rows.append(facts | {"metric": score.metric} | ({"type": kind} if by_type else {}) | numbers)
+        return pd.DataFrame(rows)
+
+
+def published() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(shipped("data", "results").glob(f"*/{INDEX}"))}
 
 
 def results_in(folder: Path) -> Path | None:

@@ -1,7 +1,7 @@
 """Runs a plan's notebooks, once all that could stop them hours later has been ruled out."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gec_eb_lib.experiment.steps import Step
@@ -9,14 +9,18 @@ from gec_eb_lib.models.backends.locating import require_model
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.report import Table, best_recipe, difftag_systems, table3
-from gec_eb_lib.report.write import report_files
+from gec_eb_lib.report.exhibits import report_files
 from gec_eb_lib.results import Results, format1
 from gec_eb_lib.runner.notebooks import run_notebooks
 from gec_eb_lib.runner.workload import relative_costs
 from gec_eb_lib.runtime import ownership
 from gec_eb_lib.runtime.files import shipped
 
-CLOSING_TABLES = {"05_table3": table3, "best_recipe": best_recipe, "14_difftag_results": difftag_systems}
+CLOSING_TABLES: dict[str, Callable[[Results], Table]] = {
+    "05_table3": table3,
+    "best_recipe": best_recipe,
+    "14_difftag_results": difftag_systems,
+}
 
 
 def reproduce(profile: Profile, named: str, steps: Sequence[Step], out: Path, force: bool) -> list[Table]:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -105,3 +105,26 @@ def file_digest(path: Path) -> str:
 
 def short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """What tells files apart: AMU and CAMB for conll14.AMU.txt and conll14.CAMB.txt, or else their folders
+    too.
+    """
+    parts = [(*path.resolve().parent.parts, path.stem) for path in paths]
+    depth = next(
+        (
+            n
+            for n in range(1, max(map(len, parts), default=0))
+            if len({own[-n:] for own in parts}) == len(parts)
+        ),
+        0,
+    )
+    if depth != 1:
+        return ["/".join(own[-depth:]) for own in parts] if depth else list(map(str, paths))
+    pieces = [path.stem.split(".") for path in paths]
+    while len({own[0] for own in pieces}) == 1 < len(pieces) and all(
+        own[1:] and own[1][:1].isalpha() for own in pieces
+    ):
+        pieces = [own[1:] for own in pieces]
+    return [".".join(own) for own in pieces]

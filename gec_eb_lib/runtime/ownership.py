@@ -4,7 +4,6 @@ Each folder that we write in has a hidden record of what we wrote.
 """
 
 import hashlib
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from gec_eb_lib.runtime.files import read_json, replacing, write_json
 
 FORMAT = 1
 RECORD = ".gec-eb-written.json"
+LOCK = ".gec-eb-written.lock"
 
 
 def write_files(contents: Mapping[Path, bytes], force: bool = False) -> list[Path]:
@@ -60,7 +60,7 @@ def remove_ours(paths: Iterable[Path]) -> None:
 def _record(folder: Path) -> Iterator[dict[str, str]]:
     folder.mkdir(parents=True, exist_ok=True)
     # Notebooks that run at once write to one folder.
-    with FileLock(Path(tempfile.gettempdir(), f"gec-eb-{_digest(bytes(folder.resolve()))}.lock")):
+    with FileLock(folder / LOCK):
         record = _read(folder)
         yield record
         write_json(folder / RECORD, FORMAT, {"files": dict(sorted(record.items()))}, indent=1)

@@ -1,8 +1,9 @@
 """From outputs and gold to a `Score`, for each metric."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from gec_eb_lib.errors import GecError, unknown
+from gec_eb_lib.errors import GecError, naming, naming_warnings, unknown
 from gec_eb_lib.scoring.checks import check_outputs
 from gec_eb_lib.scoring.gold import prepared_gold
 from gec_eb_lib.scoring.metrics import METRICS, metric_named
@@ -27,26 +28,52 @@ def score(
     max_unchanged_words: int = 2,
     ignore_whitespace_casing: bool = False,
 ) -> Score:
-    """Scores one output for each gold example by `m2`, `errant` or `gleu`.
+    """Scores one output for each gold example by `m2`, `errant`, `gleu` or `green`.
 
     `tokenisation` is the style that outputs are put back into first; "none" scores them as given.
     `reference_mode` is "annotated" for the gold's own edits, or "extracted" for edits found between its
     sentences; by default the first where the gold has edits. The last two options are M2's.
     """
-    scorer = metric_named(metric)
     options = Options(beta, reference_mode, max_unchanged_words, ignore_whitespace_casing)
-    _check_options(scorer, options)
-    check_outputs(outputs, len(gold))
+    return score_systems(metric, {"": outputs}, gold, tokenisation=tokenisation, **vars(options))[""]
+
+
+def score_systems(
+    metric: str,
+    systems: Mapping[str, Sequence[str]],
+    gold: Sequence[Example],
+    *,
+    tokenisation: str = "none",
+    **options: Any,
+) -> dict[str, Score]:
+    """As `score`, for each system's outputs by its name. All are checked before any is scored."""
+    scorer, chosen, outputs, scores = metric_named(metric), Options(**options), {}, {}
+    _check_options(scorer, chosen)
+    for name, lines in systems.items():
+        with naming(name):
+            check_outputs(lines, len(gold))
     gold, versions = prepared_gold(gold, tokenisation), scorer.versions()
-    sources = [example.source for example in gold]
-    outputs = [
-        retokenise(composed(text), source, tokenisation)
-        for text, source in zip(outputs, sources, strict=True)
+    for name, lines in systems.items():
+        outputs[name] = prepared_outputs(lines, gold, tokenisation)
+        with naming_warnings(name):
+            warn_if_suspect([example.source for example in gold], outputs[name])
+    if len(outputs) > 1:
+        scorer.prepare(list(outputs.values()), gold)
+    for name, lines in outputs.items():
+        with naming(name):
+            found = scorer.statistics(lines, gold, chosen)
+        signature = Signature(
+            metric, found.gold, found.references, tokenisation, versions, chosen.beta, found.options
+        )
+        scores[name] = Score(signature, found.rows, found.typed)
+    return scores
+
+
+def prepared_outputs(outputs: Sequence[str], gold: Sequence[Example], tokenisation: str) -> list[str]:
+    return [
+        retokenise(composed(text), each.source, tokenisation)
+        for text, each in zip(outputs, gold, strict=True)
     ]
-    warn_if_suspect(sources, outputs)
-    found = scorer.statistics(outputs, gold, options)
-    signature = Signature(metric, found.gold, found.references, tokenisation, versions, beta, found.options)
-    return Score(signature, found.rows, found.typed)
 
 
 def _check_options(metric: Metric, options: Options) -> None:

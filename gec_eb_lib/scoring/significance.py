@@ -102,13 +102,25 @@ def resample(
     return estimates
 
 
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected for their number: the chance of any false finding among them is then at most the level."""
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for n_smaller, index in enumerate(np.argsort(p_values, kind="stable")):
+        corrected[index] = highest = min(1.0, max(highest, (len(p_values) - n_smaller) * p_values[index]))
+    return corrected
+
+
 def _check(sides: Sequence[Sequence[Score]], resamples: int, seed: int, confidence: float = 0.95) -> None:
     if resamples < 1 or seed < 0 or not 0 < confidence < 1:
         raise GecError(
             "resampling needs at least 1 resample, a seed of 0 or more and a confidence between 0 and 1, "
             f"not {resamples}, {seed} and {confidence}"
         )
-    if not all(sides) or not sides[0][0].statistics:
+    check_comparable(sides)
+
+
+def check_comparable(sides: Sequence[Sequence[Score]]) -> None:
+    if not sides or not all(sides) or not sides[0][0].statistics:
         raise GecError("resampling needs at least one score, of at least one sentence, for each system")
     first = sides[0][0].signature
     for other in (each.signature for side in sides for each in side):

@@ -115,5 +115,5 @@ def make_score():
 
 @pytest.fixture(scope="session")
 def notes_of():
-    """The notes below a figure, as one line."""
-    return lambda figure: " ".join(figure.texts[0].get_text().split())
+    """All the words of an exhibit's caption."""
+    return lambda exhibit: " ".join([exhibit.caption.text, *exhibit.caption.details])

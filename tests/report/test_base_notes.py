@@ -53,5 +53,7 @@ def test_a_label_with_a_comma_does_not_read_as_two_systems(notes_of):
     results = laptop_with_another_base_for("da")
     shown = notes_of(figure3(results, ["ce", "ce-half-smoothing", "da"]))
     assert "(1) CE; CE, smoothing 0.05; (2) DA." in shown
-    assert "CE, smoothing 0.05; " in notes_of(figure3(results, ["ce", "da"])).split("Not shown:")[1]
-    assert missing_notes(["DA, random noise", "DM"]) == ["Not measured: DA, random noise; DM."]
+    assert "CE, smoothing 0.05; " in notes_of(figure3(results)).split("Not shown:")[1]
+    assert missing_notes(results, {"a": "DA, random noise", "b": "DM"}) == [
+        "Not measured: DA, random noise; DM."
+    ]

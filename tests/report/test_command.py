@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,14 @@ from bs4 import BeautifulSoup
 
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.report import write
+from gec_eb_lib.report import exhibits, write
+from gec_eb_lib.report.exhibits import CAO_FIGURES, CAO_TABLES
 from gec_eb_lib.report.score_rows import measured_rows
 from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
+from gec_eb_lib.runtime.ownership import is_ours
 
+FIGURES = Path(__file__).parents[2] / "figures"
 REPORT_WITHOUT_TORCH = """
 import sys
 from gec_eb_lib.cli.main import main
@@ -29,24 +33,34 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
         [sys.executable, "-c", REPORT_WITHOUT_TORCH, *arguments], capture_output=True, text=True
     )
     assert done.returncode == 0 and "skipped" not in done.stderr, done.stderr
-    names = ("table3", "claims", "table13", "table2", "table5", "table7", "table8", "controls")
-    tables = [f"{name}.{suffix}" for name in names for suffix in ("csv", "md", "tex")]
-    names = ("figure2", "figure3", "learning_curves", "precision_recall", "exposure_by_distance")
-    figures = [f"{name}.{suffix}" for name in names for suffix in ("pdf", "png", "svg")] + ["report.html"]
+    tables = product(CAO_TABLES.keys() - {"table3_variants"}, ("csv", "md", "tex"))
+    figures = product(CAO_FIGURES, ("csv", "md", "tex", "pdf", "png", "svg"))
+    expected = {*map(".".join, [*tables, *figures]), "numbers.tex", "report.html"}
     heading, *paths = done.stdout.splitlines()
     assert heading == f"Profile: made-up. {full.notice}"
-    assert sorted(paths) == sorted(str(tmp_path / "paper/figures" / name) for name in tables + figures)
-    assert {path.name for path in (tmp_path / "paper/figures").glob("[!.]*")} == {*tables, *figures}
+    assert sorted(paths) == sorted(str(tmp_path / "paper/figures" / name) for name in expected)
+    assert {path.name for path in (tmp_path / "paper/figures").glob("[!.]*")} == expected
 
     page = BeautifulSoup((tmp_path / "paper/figures/report.html").read_bytes(), "html.parser")
-    assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * 5
-    assert not page("script") and all(tag["href"].startswith(("#", "data:")) for tag in page(href=True))
-    assert [link["href"][1:] for link in page.nav("a")] == [section["id"] for section in page("section")]
-    assert len(page("section")) == 13 and "DM ensemble" in page.text
+    assert [image["src"][:19] for image in page("img")] == ["data:image/svg+xml;"] * len(CAO_FIGURES)
+    assert all(" goes from " in image["alt"] for image in page("img"))
+    assert not page("script") and all(tag["href"].startswith("data:") for tag in page(href=True))
+    assert "DM ensemble" in page.text
+
+
+def test_the_page_opens_with_the_finding_and_folds_all_but_two_tables_away():
+    page = BeautifulSoup((FIGURES / "report.html").read_bytes(), "html.parser")
+    assert page.p.text.startswith("On CoNLL-2014, DM scores 54.2 F0.5, which is below CE: −1.06 points")
+    assert "The paper reports +1.4." in page.p.text and "data augmentation" in page.dl.text
+    in_view = [table for table in page("table") if not table.find_parent("details")]
+    assert [table.select("thead tr")[-1].th.text for table in in_view] == ["System", "Claim"]
+    check = page.find("td", string="DM − CE, CoNLL-2014").parent
+    assert [cell.text for cell in check("td")][1:3] == ["−1.06", "not reproduced"]
 
 
 def test_results_beside_the_first_add_only_the_parts_that_it_lacks(full, tmp_path, monkeypatch):
-    monkeypatch.setattr(write, "PARTS", {name: write.PARTS[name] for name in ("table5", "table7", "table8")})
+    monkeypatch.setattr(exhibits, "CAO_FIGURES", {})
+    monkeypatch.setattr(exhibits, "CAO_TABLES", {n: CAO_TABLES[n] for n in ("table5", "table7", "table8")})
     first = replace(full, profile="first", win_ratios=[], histories={})
     with pytest.warns(GecWarning, match="skipped table8") as caught:
         write.write_report(first, tmp_path, [first, replace(full, profile="third", histories={})])
@@ -58,11 +72,11 @@ def test_results_beside_the_first_add_only_the_parts_that_it_lacks(full, tmp_pat
 @pytest.mark.filterwarnings("ignore:skipped")
 def test_the_committed_tables_are_those_of_the_committed_numbers(tmp_path):
     assert main(["report", "--out", str(tmp_path)]) == 0
-    committed = Path(__file__).parents[2] / "figures"
-    assert {path.name for path in (tmp_path / "figures").iterdir()} == {
-        path.name for path in committed.iterdir()
+    assert {path.name for path in (tmp_path / "figures").glob("[!.]*")} == {
+        path.name for path in FIGURES.glob("[!.]*")
     }
-    for table in (*committed.glob("*.md"), *committed.glob("*.tex")):
+    assert all(map(is_ours, FIGURES.glob("[!.]*")))
+    for table in (*FIGURES.glob("*.md"), *FIGURES.glob("*.tex")):
         assert (tmp_path / "figures" / table.name).read_bytes() == table.read_bytes()
 
 

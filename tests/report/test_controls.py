@@ -90,7 +90,7 @@ def test_parts_that_the_results_lack_are_left_out(worked, results):
     for part in (controls, precision_recall, exposure_by_distance):
         with pytest.raises(NothingToShow, match="hold no"):
             part(results)
-    with pytest.raises(NothingToShow, match="lack ss"):
+    with pytest.raises(NothingToShow, match="no system 'ss'"):
         precision_recall(worked, ["ss"])
 
 

@@ -61,4 +61,4 @@ def test_a_report_of_the_second_paper_alone_skips_only_what_it_must(tmp_path):
     with pytest.warns(UserWarning) as caught:
         paths = report.write_report(Results.load(tmp_path), tmp_path / "figures")
     assert all("skipped difftag_bias" in str(warning.message) for warning in caught)
-    assert {path.stem for path in paths} == {"difftag_systems", "difftag_frequency", "report"}
+    assert {path.stem for path in paths} == {"difftag_systems", "difftag_frequency", "numbers", "report"}

@@ -19,7 +19,7 @@ def with_members(results, *weights):
 @pytest.mark.parametrize("make", [table2, best_recipe])
 def test_a_table_says_which_members_are_not_the_models_of_the_single_row(make, full):
     def notes(*weights):
-        return " ".join(make(with_members(full, *weights)).page.notes)
+        return " ".join(make(with_members(full, *weights)).caption.notes)
 
     assert "DM ensemble and DM hold different trainings of seeds 2, 3," in notes("a", "x", "y")
     assert "different trainings of seed 1," in notes("x", "b", "c")
@@ -28,8 +28,8 @@ def test_a_table_says_which_members_are_not_the_models_of_the_single_row(make, f
 
 def test_members_count_even_if_they_were_not_scored_alone(full):
     table = table2(with_members(full, "a", "b", "c", "d"))
-    assert "DM ensemble: 4 models, one for each seed." in table.page.notes
-    assert "different trainings" not in " ".join(table.page.notes)
+    assert "DM ensemble: 4 models, one for each seed." in table.caption.notes
+    assert "different trainings" not in " ".join(table.caption.notes)
 
 
 def test_the_gain_of_an_ensemble_is_over_the_mean_of_the_single_seeds(full):

@@ -73,7 +73,7 @@ def test_the_dev_set_chooses_each_seed_s_threshold_even_where_it_loses_on_the_te
 def test_a_step_that_was_not_measured_is_named(worked):
     table = best_recipe(replace(with_recipe(worked, ("a",), ("b", "dm"), ("c", "ce", True)), dev_sweeps={}))
     assert list(table.frame.system) == ["a"]
-    assert "Not measured: b on Test; c on Test." in table.page.notes
+    assert "Not measured: b on Test; c on Test." in table.caption.notes
     with pytest.raises(NothingToShow):
         best_recipe(with_recipe(worked, ("b", "dm")))
 
@@ -85,9 +85,8 @@ def test_without_a_recipe_the_steps_are_those_of_the_first_method(worked):
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
-def test_a_report_holds_a_stated_recipe_and_its_labels_stay_text(worked, tmp_path, monkeypatch):
-    monkeypatch.setattr("gec_eb_lib.report.write.PARTS", {})
-    assert [path.name for path in write_report(worked, tmp_path)] == ["report.html"]
+def test_a_report_holds_a_stated_recipe_and_its_labels_stay_text(worked, tmp_path):
+    assert "best_recipe" not in [path.stem for path in write_report(worked, tmp_path)]
     write_report(with_recipe(worked, ("+ <b>50% & more",)), tmp_path)
     assert "'+ <b>50% & more" in (tmp_path / "best_recipe.csv").read_text("utf-8")
     assert r"50\% \& more" in (tmp_path / "best_recipe.tex").read_text("utf-8")

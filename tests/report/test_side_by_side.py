@@ -37,7 +37,7 @@ def test_systems_meet_their_own_runs_ce_and_themselves_in_the_first_run(study):
 def test_test_sets_that_share_only_a_name_stand_apart(study):
     table = side_by_side({"a": study({"ce": POOR}), "b": study({"ce": GOOD}, gold="other")})
     assert "vs_first" not in table.frame
-    assert table.page.panels[0].groups == {"conll13 (F0.5)": ["a"], "conll13 (F0.5), version 2": ["b"]}
+    assert table.panels[0].groups == {"conll13 (F0.5)": ["a"], "conll13 (F0.5), version 2": ["b"]}
 
 
 def test_runs_are_named_by_as_much_of_their_paths_as_differs():

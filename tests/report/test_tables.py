@@ -81,7 +81,7 @@ def test_shared_resamples_give_what_comparing_two_systems_alone_does(full):
 def test_each_score_is_in_the_papers_table_for_it(full):
     three, thirteen, two = (make(full) for make in (table3, table13, table2))
     rows = ["Base", "CE", "SS", "RN-Word", "RN-Sent", "Ad-Bridge", "DA", "DA + RE-DP", "DM"]
-    assert list(three.page.panels[0].cells) == rows and list(three.page.panels[1].cells) == rows[1:]
+    assert [list(panel.cells) for panel in three.panels] == [rows]
     assert set(rows_of(three, "measured").test_set) == {"conll14", "bea.dev"}
     assert set(thirteen.frame.test_set) == {"cweb-s.test", "cweb-g.test", "jfleg.test"}
     assert rows_of(two, "measured")[["test_set", "kind"]].to_numpy().tolist() == [
@@ -91,15 +91,15 @@ def test_each_score_is_in_the_papers_table_for_it(full):
     ]
     assert rows_of(two, "measured").loc["DM ensemble", "models"] == 3
     assert set(rows_of(two, "reported").test_set) == {"conll14", "bea.test"}
-    assert not any("Not measured" in table.text() for table in (three, thirteen, two))
+    assert not any("Not measured" in table.markdown() for table in (three, thirteen, two))
 
 
 def test_tables_say_what_is_missing_and_which_dev_set_served(results):
-    notes = table3(results).page.notes
+    notes = table3(results).caption.details
     assert "Not measured: SS, RN-Word, RN-Sent, Ad-Bridge, DA + RE-DP." in notes
     assert any(note.startswith("One dev set, CoNLL-2013, served all") for note in notes)
     own_dev = results.test_sets | {"bea.dev": replace(results.test_sets["bea.dev"], dev="Held-out W&I")}
-    notes = table3(replace(results, test_sets=own_dev)).page.notes
+    notes = table3(replace(results, test_sets=own_dev)).caption.details
     assert "Dev set: CoNLL-2013 for CoNLL-2014; Held-out W&I for BEA-2019 dev." in notes
 
 
@@ -176,14 +176,14 @@ def test_table5():
     assert rows_of(table, "measured")[columns].to_numpy().tolist() == [[25, 3.5], [100, 1]]
     assert rows_of(table, "reported").loc["Train", columns].tolist() == [67.1, 3.45]
     assert rows_of(table, "reported").loc["RN-Sent", "edits_per_erroneous"] == 7.82
-    assert table.page.notes[-1] == "Not measured: BS-1, BS-2, BS-3, BS-4, BS-5, RN-Sent."
+    assert table.caption.details[-1] == "Not measured: BS-1, BS-2, BS-3, BS-4, BS-5, RN-Sent."
 
 
 def test_table5_has_rn_sent_over_all_seeds_unless_it_replaced_nothing(full):
     row = rows_of(table5(full), "measured").loc["RN-Sent"]
     assert (row.seeds, row.erroneous_percent, row.edits_per_erroneous) == (3, 80, 7.5)
     idle = replace(full, density=full.density | {"rn-sent": Density(0, 0, 0)})
-    assert table5(idle).page.notes[-1] == "Not measured: RN-Sent."
+    assert table5(idle).caption.details[-1] == "Not measured: RN-Sent."
 
 
 def test_table8_cuts_a_run_into_the_papers_seven_epochs():
@@ -240,14 +240,14 @@ def test_a_narrow_terminal_loses_no_number(results):
     table = table3(results)
     narrow = table.text(56)
     assert max(map(len, narrow.splitlines())) <= 56
-    assert all(f"{value:.1f}" in narrow for value in table.frame.f)
+    assert all(cell in narrow for row in table.panels[0].grid() for cell in row if cell != "–")
 
 
 def test_a_users_text_stays_text(awkward, tmp_path):
     as_csv, markdown, latex = (path.read_text(encoding="utf-8") for path in awkward.save(tmp_path))
     row = next(csv.DictReader(as_csv.splitlines()))
     assert (row["system"], row["seeds"], row["f"]) == ("'" + AWKWARD, "1", "50")
-    assert r"| =\[x\]\_1 \<b\>\|\$y\$ 50% \& \\z \#{\~^} | 1 |" in markdown
+    assert r"| =\[x\]\_1 \<b\>\|\$y\$ 50% \& \\z \#{\~^} | 50.0 |" in markdown
     assert r"=[x]\_1 \textless{}b\textgreater{}\textbar{}\$y\$ 50\% \& \textbackslash{}z \#\{" in latex
     assert "&lt;b&gt;|" in awkward._repr_html_() and "<b>|" not in awkward._repr_html_()
 

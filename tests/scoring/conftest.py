@@ -23,3 +23,11 @@ def gold_of(tmp_path):
 def spacy_model():
     if not has_spacy_model():
         pytest.skip("needs the spaCy model en_core_web_sm")
+
+
+@pytest.fixture(scope="session")
+def published(corpora_dir):
+    folder = corpora_dir.parent / "scores"
+    if not (folder / "expected.tsv").is_file():
+        pytest.skip("needs the published outputs and their official scores, in scores/ beside the corpora")
+    return folder

@@ -22,14 +22,6 @@ def table(path):
 
 
 @pytest.fixture(scope="module")
-def published(corpora_dir):
-    folder = corpora_dir.parent / "scores"
-    if not (folder / "expected.tsv").is_file():
-        pytest.skip("needs the published outputs and their official scores, in scores/ beside the corpora")
-    return folder
-
-
-@pytest.fixture(scope="module")
 def expected(published):
     return {row["file"]: row for row in table(published / "expected.tsv")}
 

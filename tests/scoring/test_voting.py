@@ -5,7 +5,10 @@ import random
 import pytest
 
 from gec_eb_lib.analysis.thresholds import edit_confidences, with_confident_edits
-from gec_eb_lib.analysis.voting import vote
+from gec_eb_lib.analysis.voting import combine, vote
+from gec_eb_lib.cli.main import main
+from gec_eb_lib.scoring import load_test_set, score
+from gec_eb_lib.text.reading import read_lines
 
 SOURCE = "He go to school in monday"
 BOTH, VERB, DAY = "He goes to school on Monday", "He goes to school in monday", "He go to school on Monday"
@@ -45,3 +48,39 @@ def test_the_order_of_the_models_does_not_matter_and_like_models_keep_their_outp
         source, lists = sentence(), [[(sentence(), -rng.random()) for _ in range(2)] for _ in range(3)]
         assert vote(source, lists)[0] == vote(source, lists[::-1])[0]
         assert vote(source, [lists[0][:1]] * 2)[0][0] == lists[0][0][0]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "votes", "expected"),
+    [
+        (["a x c d", "a x c y", "a b c y"], None, "a x c y"),
+        (["a x c d", "a b c d"], None, "a b c d"),  # a tie is no majority
+        (["a x c d", "a y c d", "a y c z"], 1, "a y c z"),  # more votes win
+        (["a x d", "a y c d"], 1, "a x d"),  # and then the earlier file
+        (["a x b c d", "a y c d"], 1, "a x b c d"),  # an insertion clashes with an edit beside it
+    ],
+)
+def test_output_files_vote_on_each_edit(outputs, votes, expected):
+    assert combine(["a b c d"], [[text] for text in outputs], votes) == [expected]
+
+
+def test_the_command_writes_the_voted_lines(tmp_path, capsys):
+    for name, text in {
+        "src": "a b\n\nc\n",
+        "1": "a é\r\n\r\nc\r\n",
+        "2": "a e\u0301 \n\nd\n",
+        "3": "a\n\nc",
+    }.items():
+        (tmp_path / name).write_bytes(text.encode())
+    command = ["combine", "--source", str(tmp_path / "src"), "--hyp", *(str(tmp_path / n) for n in "123")]
+    assert main(command) == 0 and capsys.readouterr().out == "a é\n\nc\n"
+    assert main([*command, "--votes", "4"]) == 1 and "1 to 3 votes" in capsys.readouterr().err
+
+
+def test_seven_published_systems_reach_their_published_vote(published, spacy_model):
+    gold = load_test_set("bea.dev").examples
+    systems = [
+        read_lines(path) for path in sorted(published.glob("outputs/bea-dev.*")) if "ens" not in path.name
+    ]
+    assert len(systems) == 7
+    assert score("errant", combine([e.source for e in gold], systems), gold).value >= 0.629

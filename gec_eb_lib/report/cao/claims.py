@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report.cao import checks
 from gec_eb_lib.report.cao.verdicts import (
     NOT_MEASURED,
@@ -14,14 +15,14 @@ from gec_eb_lib.report.cao.verdicts import (
     papers_tests,
     why_no_evidence,
 )
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.selection import (
     METHODS,
-    NothingToShow,
+    base_notes,
+    dev_notes,
     main_tests,
     own_corpora,
     paper,
-    protocol_notes,
     scored_tests,
 )
 from gec_eb_lib.report.table import Table, make_table, signed
@@ -33,9 +34,9 @@ NOISE_BASELINES = ("ss", "rn-word", "rn-sent", "ad-bridge")
 RULE = (
     "A check is reproduced if our 95% interval lies wholly on the paper's side of no effect. Otherwise it is "
     "not reproduced if the interval lies wholly on the other side or stops short of the paper's number, and "
-    "else inconclusive. A claim is reproduced if all its checks are, and not reproduced if any is not. "
-    "A verdict is about this run's model and data: it does not test the paper at another scale."
+    "else inconclusive. A claim is reproduced if all its checks are, and not reproduced if any is not."
 )
+OF_THIS_SCALE = "A verdict is about this run's model and data: it does not test the paper at another scale."
 RULE_OF_THIS_RUN = (
     "A check holds if its 95% interval lies wholly on the claimed side of no effect, fails if it lies wholly "
     "on the other side, and is else open. A claim holds if all its checks do, and fails if any fails."
@@ -44,37 +45,55 @@ RULE_OF_THIS_RUN = (
 
 def claims(results: Results) -> Table:
     """The frame has a row for each check, with its own `verdict` and its claim's `claim_verdict`."""
+    return _claims_and_checks(results)[0]
+
+
+def claims_checks(results: Results) -> Table:
+    """The numbers behind each verdict."""
+    return _claims_and_checks(results)[1]
+
+
+def _claims_and_checks(results: Results) -> tuple[Table, Table]:
     results = results.of_paper(CAO)
     reason = why_no_evidence(results)
     claimed = _claims(results, is_evidence=not reason)
     if all(overall(found) == NOT_MEASURED for found in claimed.values()):
         raise NothingToShow("A claim needs two of the paper's methods: fine-tune ce and da first")
-    words = OF_THIS_RUN if reason else {verdict: verdict for verdict in OF_THIS_RUN}
-    summary = Panel("What this run shows, and no verdict on the paper" if reason else "Verdicts", "Claim")
-    rows, panels = [], [summary]
+    words = dict(OF_THIS_RUN) if reason else {verdict: verdict for verdict in OF_THIS_RUN}
+    if results.left_out:
+        words[NOT_MEASURED] = "not in this selection"
+    rows, summary, panels = [], Panel("", "Claim"), []
     for number, (claim, found) in enumerate(claimed.items(), 1):
         # On other data, the paper's effect sizes are no yardstick.
         found = [replace(check, reported=None) for check in found] if reason else found
         verdict, n_measured = words[overall(found)], sum(check.measured is not None for check in found)
-        cells = {"Verdict": verdict, "Checks measured": f"{n_measured} of {len(found)}"}
-        summary.put(f"{number}. {claim}", "", cells)
+        summary.put(
+            f"{number}. {claim}", "", {"Verdict": verdict, "Checks made": f"{n_measured} of {len(found)}"}
+        )
         panels.append(Panel(f"{number}. {claim}: {verdict}", "Check"))
         for check in found:
             short = words[check.verdict].removesuffix(" at this scale")  # to fit across a page
-            panels[-1].put(check.what, "", _cells(check, not reason) | {"Verdict": short})
+            panels[-1].put(check.what, "", _cells(check, short, not reason))
             verdicts = {"verdict": words[check.verdict], "claim_verdict": verdict}
             rows.append({"claim": claim, "check": check.what, **_numbers(check), **verdicts})
-
-    notes = [RULE_OF_THIS_RUN if reason else RULE, "Differences of scores are in points."]
+    notes = [f"This run is no evidence about the paper: {reason}." if reason else OF_THIS_SCALE]
+    notes += base_notes(results, METHODS)
+    details = [RULE_OF_THIS_RUN if reason else RULE, *dev_notes(results, scored_tests(results))]
     if any(row["seeds"] == 1 for row in rows):
-        notes.append("With one seed, an interval leaves out training's randomness, and the scorer has none.")
+        details.append(
+            "With one seed, an interval leaves out training's randomness, and the scorer has none."
+        )
     if not reason and STAND_IN in papers_tests(results):
-        notes.append("BEA-2019 dev stands in for the blind test set, so the paper has no number for it.")
-    notes += protocol_notes(results, scored_tests(results), METHODS)
+        details.append("BEA-2019 dev stands in for the blind test set, so the paper has no number for it.")
+    table = make_table(
+        "claims", f"The claims of {paper()['citation']}", results, rows, [summary], notes, details
+    )
     if reason:
-        warning = f"This run is no evidence about the paper: {reason}."
-        results = replace(results, notice=f"{results.notice} {warning}".strip())
-    return make_table("claims", f"The claims of {paper()['citation']}", results, rows, panels, notes)
+        table.frame["notice"] = f"{results.notice} {notes[0]}".strip()
+    caption = replace(table.caption, title="The checks behind each claim, with differences in points")
+    return table, replace(
+        table, name="claims_checks", panels=[each for each in panels if each.cells], caption=caption
+    )
 
 
 def _claims(results: Results, is_evidence: bool) -> dict[str, list[Check]]:
@@ -122,10 +141,10 @@ def _numbers(check: Check) -> dict[str, Any]:
     return {"origin": "measured", "seeds": check.seeds, **numbers}
 
 
-def _cells(check: Check, with_paper: bool) -> dict[str, str]:
+def _cells(check: Check, verdict: str, with_paper: bool) -> dict[str, str]:
     def text(value: float | None) -> str:
-        return "-" if value is None else f"{value:.2f}" if check.null else signed(value)
+        return "–" if value is None else f"{value:.2f}" if check.null else signed(value)
 
-    interval = f"[{', '.join(map(text, check.interval))}]" if check.interval else "-"
-    ours = {"Ours": text(check.measured), "95% interval": interval, "Seeds": str(check.seeds or "-")}
-    return {"Paper": text(check.reported)} | ours if with_paper else ours
+    interval = f"[{', '.join(map(text, check.interval))}]" if check.interval else "–"
+    ours = {"Ours": text(check.measured), "Verdict": verdict, "95% interval": interval}
+    return ours | {"Seeds": str(check.seeds or "–")} | ({"Paper": text(check.reported)} if with_paper else {})

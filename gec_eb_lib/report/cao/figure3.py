@@ -2,70 +2,79 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from gec_eb_lib.errors import GecError
-from gec_eb_lib.report.render.canvas import add_legend, canvas, system_look
-from gec_eb_lib.report.selection import (
-    NothingToShow,
-    base_notes,
-    listing,
-    paper,
-    provenance,
-    scores_by_system,
-    system_label,
-)
+from gec_eb_lib.errors import GecError, NothingToShow
+from gec_eb_lib.report.choice import Labels, Names, choose, chosen_order
+from gec_eb_lib.report.figure import CaptionedFigure, make_figure
+from gec_eb_lib.report.render.page import Caption
+from gec_eb_lib.report.render.plot import MOST_LINES, Plot, Point, Series, system_looks
+from gec_eb_lib.report.selection import base_notes, listing, paper, provenance, scores_by_system
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
-from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.systems import CAO, LABELS, system_named
+from gec_eb_lib.scoring.significance import resample
+from gec_eb_lib.systems import BASE, CAO, LABELS
 
 # Four buckets of these widths end where the paper's last ones begin: above 56 tokens and 8 edits.
 N_BUCKETS, LENGTH_STEP, EDITS_STEP = 5, 14, 2
 # The paper's three, and DA. More would crowd the figure.
 SHOWN_BY_DEFAULT = ("ce", "rn-sent", "da", "dm")
-MOST_BY_DEFAULT = 6
 QUANTITIES = {"tokens": "Source length in tokens", "edits": "Gold edits"}
 RESAMPLES = 2000
 # Resampling fewer sentences than this gives intervals that look surer than they are.
 FEWEST_FOR_INTERVAL = 10
 
 
-def figure3(results: Results, systems: Sequence[str] | None = None) -> Figure:
-    """On the first test set. Below the scores stands each system's difference from CE, if CE is shown."""
-    results = results.of_paper(CAO)
+def figure3(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None, **look: Any
+) -> CaptionedFigure:
+    """On the first test set."""
+    return _figure(choose(results, systems, tests, labels).of_paper(CAO), False, look)
+
+
+def figure3_differences(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None, **look: Any
+) -> CaptionedFigure:
+    """The same buckets, with each system's difference from CE."""
+    return _figure(choose(results, systems, tests, labels).of_paper(CAO), True, look)
+
+
+def _figure(results: Results, against_ce: bool, look: dict[str, Any]) -> CaptionedFigure:
     name = next(iter(results.test_sets), "")
     everything = scores_by_system(results, name)
-    scores = _chosen(everything, systems)
-    by_unit, some_score = splits(results, name), next(iter(scores.values()))[0]
-
-    with_gains = "ce" in scores and len(scores) > 1
-    note = f"Measured on {results.test_sets[name].label}; n is the number of sentences in a bucket."
-    if any(len(seeds) > 1 for seeds in scores.values()):
-        note += " Scores are means over seeds, with bars from lowest to highest."
-    if with_gains:
-        note += f" Differences have 95% bootstrap intervals where n ≥ {FEWEST_FOR_INTERVAL}."
-    if left_out := [s for s in everything if s not in (*scores, "base") and not system_named(s).is_ensemble]:
-        note += f" Not shown: {listing(system_label(system, results.systems) for system in left_out)}."
-    source = paper()
-    reported = f"Reported by {source['citation']}: {source['claims']['figure3']}."
-    notes = [provenance(results), note, *base_notes(results, scores), reported]
-    with canvas(5.6 if with_gains else 3.9, notes) as figure:
-        grid = figure.subplots(2 * (1 + with_gains)).reshape(2, -1)
-        for panels, (unit, split) in zip(grid, by_unit.items(), strict=True):
-            lines = _draw(panels, scores, list(split.values()))
-            for axes, label in zip(panels, (f"{some_score.measure} (%)", "Minus CE"), strict=False):
-                axes.set(
-                    ylabel=label, xlim=(-0.5, len(split) - 0.5), xticks=range(len(split)), xticklabels=[]
-                )
-            panels[-1].set_xticklabels([f"{span}\nn={len(indices):,}" for span, indices in split.items()])
-            panels[-1].set_xlabel(QUANTITIES[unit])
-        figure.align_ylabels()
-        add_legend(figure, {system_label(system, results.systems): line for system, line in lines.items()})
-    return figure
+    if not (scores := {system: everything[system] for system in _shown(results, list(everything))}):
+        raise NothingToShow("Figure 3 needs scores on the first test set: fine-tune a model first")
+    if against_ce and ("ce" not in scores or len(scores) < 2):
+        raise NothingToShow("differences by length and edits need ce and another system")
+    measure, test = next(iter(scores.values()))[0].measure, results.test_sets[name].label
+    y_label = f"{measure} minus {results.system('ce').label}'s" if against_ce else f"{measure} (%)"
+    plots = [
+        Plot(
+            QUANTITIES[unit],
+            y_label,
+            _series(results, scores, list(split.values()), against_ce),
+            categories=[f"{span}\n({len(indices):,})" for span, indices in split.items()],
+            level=0 if against_ce else None,
+        )
+        for unit, split in splits(results, name).items()
+    ]
+    notes = ["In brackets: the number of sentences."]
+    if against_ce:
+        notes.append(
+            f"Bars are 95% bootstrap intervals, for buckets of {FEWEST_FOR_INTERVAL} sentences or more."
+        )
+    elif any(len(seeds) > 1 for seeds in scores.values()):
+        notes.append("Means over seeds, with bars from lowest to highest.")
+    hidden = [results.system(s) for s in everything if s not in (*scores, BASE)]
+    details = [f"Not shown: {listing(system.label for system in hidden)}."] * bool(hidden)
+    details.append(f"Reported by {paper()['citation']}: {paper()['claims']['figure3']}.")
+    title = (
+        f"{'Differences in' if against_ce else 'Figure 3.'} {measure} on "
+        f"{test}, by sentence length and gold edits"
+    )
+    return make_figure(
+        plots, Caption(title, provenance(results), notes + base_notes(results, scores), details), 2, **look
+    )
 
 
 def splits(results: Results, name: str) -> dict[str, dict[str, list[int]]]:
@@ -94,52 +103,29 @@ def buckets(values: Sequence[int], step: int) -> dict[str, list[int]]:
     return {label(bucket): members[bucket] for bucket in sorted(members)}
 
 
-def _chosen(scores: dict[str, list[Score]], systems: Sequence[str] | None) -> dict[str, list[Score]]:
-    if systems is None:
-        own = [system for system in scores if system not in LABELS and not system_named(system).is_ensemble]
-        usual = [system for system in scores if system in SHOWN_BY_DEFAULT]
-        if len(usual) == len(SHOWN_BY_DEFAULT) and len(usual + own) > MOST_BY_DEFAULT:
-            own = []  # the paper's figure, rather than that with an arbitrary few of the others
-        systems = (usual + own or list(scores))[:MOST_BY_DEFAULT]
-    if missing := [system for system in systems if system not in scores]:
-        raise NothingToShow(f"Figure 3 has no scores of {', '.join(missing)} on the first test set")
-    if not systems:
-        raise NothingToShow("Figure 3 needs scores on the first test set: fine-tune a model first")
-    return {system: scores[system] for system in systems}
+def _shown(results: Results, present: list[str]) -> list[str]:
+    if chosen_order(results):
+        return present
+    own = [name for name in present if name not in LABELS and not results.system(name).is_ensemble]
+    usual = [name for name in present if name in SHOWN_BY_DEFAULT]
+    if len(usual) == len(SHOWN_BY_DEFAULT) and len(usual + own) > MOST_LINES:
+        own = []  # the paper's figure, rather than that with an arbitrary few of the others
+    return (usual + own or present)[:MOST_LINES]
 
 
-def _draw(
-    panels: Sequence[Axes], scores: dict[str, list[Score]], split: list[list[int]]
-) -> dict[str, Artist]:
-    by_bucket = []
-    for indices in split:
-        found = resample([[score.subset(indices) for score in seeds] for seeds in scores.values()], RESAMPLES)
-        by_bucket.append({system: each["value"] for system, each in zip(scores, found, strict=True)})
-    lines = {}
-    for index, system in enumerate(scores):
-        shift = (index - (len(scores) - 1) / 2) * min(0.17, 0.8 / len(scores))
-        style, own = system_look(system, scores), [bucket[system] for bucket in by_bucket]
-        spreads = [(each.value, each.by_seed.min(), each.by_seed.max()) for each in own]
-        lines[system] = _points(panels[0], spreads, shift, style)
-        if len(panels) > 1 and system != "ce":
-            gains = map(_gain, own, (bucket["ce"] for bucket in by_bucket), map(len, split))
-            _points(panels[1], list(gains), shift, style)
-    if len(panels) > 1:
-        panels[1].axhline(0, color="0.4", linewidth=0.7, zorder=1)
-    return lines
-
-
-def _gain(system: Estimate, baseline: Estimate, n_sentences: int) -> tuple[float, float, float]:
-    found = system.against(baseline)
-    if n_sentences < FEWEST_FOR_INTERVAL:
-        return found.difference, found.difference, found.difference
-    return found.difference, *found.interval
-
-
-def _points(axes: Axes, fractions: list[tuple[float, float, float]], shift: float, style: dict) -> Artist:
-    """Each triple is a point, and the two ends of its bar."""
-    middles, lows, highs = ([100 * value for value in part] for part in zip(*fractions, strict=True))
-    places = [bucket + shift for bucket in range(len(fractions))]
-    style = style | {"linestyle": "none", "markersize": 4}
-    axes.vlines(places, lows, highs, color=style["color"], linewidth=0.8)
-    return axes.plot(places, middles, **style)[0]
+def _series(
+    results: Results, scores: dict[str, list[Score]], split: list[list[int]], against_ce: bool
+) -> list[Series]:
+    points: dict[str, list[Point]] = {name: [] for name in scores if not (against_ce and name == "ce")}
+    for bucket, indices in enumerate(split):
+        subsets = [[score.subset(indices) for score in seeds] for seeds in scores.values()]
+        found = dict(zip(scores, resample(subsets, RESAMPLES if against_ce else 1), strict=True))
+        for name, own in ((name, found[name]["value"]) for name in points):
+            if against_ce:
+                gain = own.against(found["ce"]["value"])
+                values = [gain.difference, *gain.interval * (len(indices) >= FEWEST_FOR_INTERVAL)]
+            else:
+                values = [own.value, *[own.by_seed.min(), own.by_seed.max()] * (len(own.by_seed) > 1)]
+            points[name].append(Point(bucket, *(100 * value for value in values)))
+    looks = system_looks(scores)
+    return [Series(results.system(name).label, looks[name], own) for name, own in points.items()]

@@ -1,21 +1,23 @@
 """Table 2: published systems, beside our single model and ensemble."""
 
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.ensembles import member_notes, n_members
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, measured_rows, score_text, seed_notes
 from gec_eb_lib.report.selection import (
-    NothingToShow,
+    base_notes,
+    dev_notes,
     estimates_by_system,
     label_of_test,
     main_tests,
     missing_notes,
     paper,
-    protocol_notes,
 )
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.systems import CAO, system_named
+from gec_eb_lib.systems import CAO, ENSEMBLE, system_named
 
 COLUMNS = (
     "system",
@@ -30,9 +32,9 @@ COLUMNS = (
 )
 
 
-def table2(results: Results) -> Table:
+def table2(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     """DM, and whatever else has an ensemble. In the frame, `kind` is "single" or "ensemble"."""
-    results = results.of_paper(CAO)
+    results = choose(results, systems, tests, labels).of_paper(CAO)
     ensembled = {
         (results.system(system).member or system)
         for _, system, _ in results.scores
@@ -64,19 +66,22 @@ def table2(results: Results) -> Table:
         "The published systems differ in size and training data, from ours and from each other.",
         "BEA-2019 test is blind, and a score on BEA-2019 dev cannot be compared with one on it.",
         *(f"{label}: {n_models} models, one for each seed." for label, n_models in sizes.items()),
-        *["An ensemble's gain is over its system's single models."] * any("gain" in row for row in rows),
         *member_notes(results, (system for _, system, _ in sorted(results.scores))),
-        f"The paper's DM ensemble has {source['table2']['ensemble']['DM']['models']} models.",
         *seed_notes([row for row in rows if row["kind"] == "single" and row["seeds"] > 1]),
-        *protocol_notes(results, main_tests(results), ensembled | {"dm"}),
-        *missing_notes([] if "dm" in ensembled else ["the DM ensemble"]),
+        *base_notes(results, ensembled | {"dm"}),
+    ]
+    details = [
+        *["An ensemble's gain is over its system's single models."] * any("gain" in row for row in rows),
+        f"The paper's DM ensemble has {source['table2']['ensemble']['DM']['models']} models.",
+        *dev_notes(results, main_tests(results)),
+        *missing_notes(results, {} if "dm" in ensembled else {"dm" + ENSEMBLE: "the DM ensemble"}),
     ]
     panels = [measured]
     for kind, heading in {"single": "single systems", "ensemble": "ensembles"}.items():
         panels.append(Panel(f"Reported in {source['citation']}: {heading}", "System"))
         rows += _reported(kind, panels[-1])
     title = "Table 2. Published sequence-to-sequence systems, in per cent"
-    return make_table("table2", title, results, rows, panels, notes)
+    return make_table("table2", title, results, rows, panels, notes, details)
 
 
 def _reported(kind: str, panel: Panel) -> list[Row]:

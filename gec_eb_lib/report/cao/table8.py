@@ -4,34 +4,35 @@ from statistics import fmean
 
 import numpy as np
 
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.choice import Labels, Names, choose, ordered
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import NothingToShow, missing_notes, paper, system_label
+from gec_eb_lib.report.selection import missing_notes, paper, system_label
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import History
-from gec_eb_lib.systems import in_order
 
 COLUMNS = {"p": "Schedule", "replaced": "Batches", "changed": "Tokens"}
 
 
-def table8(results: Results) -> Table:
+def table8(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     """Our runs are cut into as many equal parts as the paper has epochs. Values are fractions."""
-    source, runs = paper(), {}
-    for system in in_order(system for system, _ in results.histories):
+    results, source, runs = choose(results, systems, tests, labels), paper(), {}
+    for system in ordered(results, (system for system, _ in results.histories)):
         histories = [history for key, history in results.histories.items() if key[0] == system]
         if found := [h for h in histories if any("p_switch" in row for row in h.logs.get("updates", []))]:
             runs[system] = found
     if not runs:
         raise NothingToShow("Table 8 needs the log of a noise baseline: fine-tune rn-sent first")
 
-    printed, panel = source["table8"]["p"], Panel("The chance of leaving the gold input", "Part")
+    printed, panel = source["table8"]["p"], Panel("", "Part")
     rows: list[Row] = []
     for part, p in enumerate(printed, 1):
         rows.append({"system": system_label("rn-sent"), "origin": "reported", "part": part, "p": p})
         panel.put(str(part), "Reported", {system_label("rn-sent"): f"{p:.2f}"})
     for system in sorted(runs, key=lambda system: system != "rn-sent"):
-        label = system_label(system, results.systems)
+        label = results.system(system).label
         for part in range(1, len(printed) + 1):
             if shares := _shares(runs[system], part, len(printed)):
                 facts = {"system": label, "origin": "measured", "seeds": len(runs[system]), "part": part}
@@ -42,9 +43,11 @@ def table8(results: Results) -> Table:
         "the run, since a schedule is stretched over the run's own length.",
         "Schedule: the chance at the middle of the part. Batches: the share that was replaced. Tokens: the "
         "share of decoder-input tokens that were not gold. The last two are measured, over all seeds.",
-        *missing_notes([] if "rn-sent" in runs else [system_label("rn-sent")]),
     ]
-    return make_table("table8", "Table 8. The probability of a noisy input", results, rows, [panel], notes)
+    details = missing_notes(results, {} if "rn-sent" in runs else {"rn-sent": system_label("rn-sent")})
+    return make_table(
+        "table8", "Table 8. The probability of a noisy input", results, rows, [panel], notes, details
+    )
 
 
 def _shares(histories: list[History], part: int, n_parts: int) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import Curves, at_equal_precision, best_place, curves
+from gec_eb_lib.report.choice import Labels, Names, choose, ordered
 from gec_eb_lib.report.extras.sweeps import (
     ANY_DISTANCE,
     Made,
@@ -12,12 +13,12 @@ from gec_eb_lib.report.extras.sweeps import (
     swept_tests,
     thresholds_of,
 )
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
 from gec_eb_lib.report.selection import (
+    base_notes,
+    dev_notes,
     label_of_test,
-    protocol_notes,
-    system_label,
 )
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
@@ -35,16 +36,17 @@ NOTES = (
 )
 
 
-def controls(results: Results) -> Table:
+def controls(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     """The frame has a row for each system on each test set. Scores are in per cent, means over seeds."""
-    rows, panels, tests = [], [], swept_tests(results)
-    for test in tests:
+    results, rows, panels = choose(results, systems, tests, labels), [], []
+    for test in (tests := swept_tests(results)):
         own_rows = _rows(results, test)
         rows += own_rows
         panels += _panels(own_rows, label_of_test(results, test))
-    systems = (system for test in tests for system in seeds_by_system(results.sweeps, test))
-    notes = [*NOTES, *seed_notes(rows, spread=False), *protocol_notes(results, tests, systems)]
-    return make_table("controls", "Controls: is a gain more than caution?", results, rows, panels, notes)
+    shown = (system for test in tests for system in seeds_by_system(results.sweeps, test))
+    notes = [*seed_notes(rows, spread=False), *base_notes(results, shown)]
+    title = "Each system against an equally cautious CE, and its exposure gap"
+    return make_table("controls", title, results, rows, panels, notes, [*NOTES, *dev_notes(results, tests)])
 
 
 def _rows(results: Results, test: str) -> list[Row]:
@@ -52,8 +54,8 @@ def _rows(results: Results, test: str) -> list[Row]:
     found = curves({name: [swept(results, test, name, seed) for seed in seeds[name]] for name in seeds})
     places = {name: _best_places(results, test, name, seeds[name]) for name in seeds}
     rows, made = [], shares_made(results, test, seeds)
-    for system, own in found.items():
-        row: Row = {"system": system_label(system, results.systems), "test_set": test, "origin": "measured"}
+    for system, own in ((name, found[name]) for name in ordered(results, found)):
+        row: Row = {"system": results.system(system).label, "test_set": test, "origin": "measured"}
         row |= {
             "seeds": len(seeds[system]),
             "measure": results.scores[test, system, seeds[system][0]].measure,
@@ -66,7 +68,7 @@ def _rows(results: Results, test: str) -> list[Row]:
             )
             row |= _scores("best_", own.at(places[system]))
         if ce := results.system(system).baselines(found).get("ce"):
-            row["vs_ce_system"] = system_label(ce, results.systems)
+            row["vs_ce_system"] = results.system(ce).label
             row |= _against(own, found[ce], places[system], places[ce])
         rows.append(row | _exposure(made.get((system, ANY_DISTANCE))))
     return rows
@@ -113,6 +115,7 @@ def _panels(rows: list[Row], test: str) -> list[Panel]:
         Panel(f"{test}: {heading}", "System")
         for heading in ("with every edit", "at the best threshold", "at equal precision", "later edits made")
     ]
+    baselines = {row["vs_ce_system"] for row in rows if "vs_ce" in row}
     for row in rows:
         name, scores = row["system"], {"P": "precision", "R": "recall", row["measure"]: "f"}
         plain.put(name, "", {"Seeds": str(row["seeds"])} | _cells(row, {"Minutes": "minutes", **scores}))
@@ -127,7 +130,7 @@ def _panels(rows: list[Row], test: str) -> list[Panel]:
             )
         for panel, column in ((plain, "vs_ce"), (best, "best_vs_ce"), (equal, "equal_vs_ce")):
             if column in row:
-                which = {"Which": row["vs_ce_system"]} if row["vs_ce_system"] != system_label("ce") else {}
+                which = {"Which": row["vs_ce_system"]} if len(baselines) > 1 else {}
                 measure = "R" if panel is equal else row["measure"]
                 cells = {measure: signed(row[column]), "95% interval": interval_text(row, column)}
                 panel.put(name, "Minus CE", cells | which)

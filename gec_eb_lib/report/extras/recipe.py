@@ -3,12 +3,14 @@
 from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import best_place
+from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.profiles.recipe import RecipeStep, default_recipe
+from gec_eb_lib.report.choice import Names, choose
 from gec_eb_lib.report.ensembles import member_notes
 from gec_eb_lib.report.extras.sweeps import swept, thresholds_of
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
-from gec_eb_lib.report.selection import NothingToShow, label_of_test, scored_tests
+from gec_eb_lib.report.selection import label_of_test, scored_tests
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import RunRecord
@@ -18,7 +20,6 @@ from gec_eb_lib.scoring.significance import resample
 from gec_eb_lib.systems import CAO, SHARED_SEED, VOTE
 
 NOTES = (
-    "Each row is a whole corrector, and its gain is over the row above.",
     "A threshold drops the edits of lower confidence. Each run's is the best on the test set's dev set, "
     "whose score is therefore for choosing steps alone.",
     "Minutes are of all the training behind a row, as logged on whatever machine ran it.",
@@ -29,9 +30,9 @@ def stated_recipe(results: Results) -> list[RecipeStep]:
     return [RecipeStep(**step) for step in results.record.settings.get("recipe", ())]
 
 
-def best_recipe(results: Results) -> Table:
+def best_recipe(results: Results, tests: Names = None) -> Table:
     """The frame has a row for each step on each test set. Scores are in per cent, means over seeds."""
-    results = results.of_paper(CAO)
+    results = choose(results, tests=tests).of_paper(CAO)
     steps = stated_recipe(results) or default_recipe(results.record.settings.get("methods", ()))
     rows, panels, missing = [], [], []
     for test in scored_tests(results):
@@ -39,12 +40,20 @@ def best_recipe(results: Results) -> Table:
         rows += own
         panels += [_panel(own, label)] if own else []
         shown = {row["system"] for row in own}
-        missing += [f"{step.label} on {label}" for step in steps if step.label not in shown]
+        missing += [
+            f"{step.label} on {label}"
+            for step in steps
+            if step.label not in shown and step.system not in results.left_out
+        ]
     if not rows:
         raise NothingToShow("These results hold no step of the recipe.")
-    notes = [*NOTES, *seed_notes(rows, spread=False), *member_notes(results, (step.system for step in steps))]
+    notes = [
+        "Each row is a whole corrector, and its gain is over the row above.",
+        *seed_notes(rows, spread=False),
+        *member_notes(results, (step.system for step in steps)),
+    ]
     notes += [f"Not measured: {'; '.join(missing)}."] if missing else []
-    return make_table("best_recipe", "The best recipe, step by step", results, rows, panels, notes)
+    return make_table("best_recipe", "The best recipe, step by step", results, rows, panels, notes, NOTES)
 
 
 def _rows(results: Results, test: str, steps: list[RecipeStep]) -> list[Row]:

@@ -3,17 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, NothingToShow
 from gec_eb_lib.report import score_rows
-from gec_eb_lib.report.render.typeset import Page, Panel
+from gec_eb_lib.report.render.page import Caption, Panel
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import (
-    NothingToShow,
-    estimates_by_system,
-    label_of_test,
-    provenance,
-    scored_tests,
-)
+from gec_eb_lib.report.selection import estimates_by_system, label_of_test, provenance, scored_tests
 from gec_eb_lib.report.table import Table, signed, tidy
 from gec_eb_lib.results import Results
 from gec_eb_lib.systems import CAO, SCHMALTZ, in_order, system_named
@@ -73,8 +67,8 @@ def side_by_side(runs: Mapping[str, Results]) -> Table:
                 panels[0].put(row["system"], label, {row["run"]: score_rows.score_text(row) + row["marks"]})
                 _put_details(panels[-1], row)
     origins = " ".join(f"{run}: {provenance(results)}" for run, results in runs.items())
-    page = Page("Runs side by side, in per cent", origins, panels, notes + score_rows.seed_notes(rows))
-    return Table("side_by_side", tidy(rows), page)
+    caption = Caption("Runs side by side, in per cent", origins, notes + score_rows.seed_notes(rows))
+    return Table("side_by_side", tidy(rows), panels, caption)
 
 
 def _put_details(panel: Panel, row: Row) -> None:

@@ -6,7 +6,9 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from gec_eb_lib.report.selection import NothingToShow, main_tests
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.choice import chosen_order, ordered
+from gec_eb_lib.report.selection import main_tests
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
@@ -43,10 +45,11 @@ def swept(results: Results, test: str, system: str, seed: int, on_dev: bool = Fa
     return [results.score_at(test, system, seed, threshold, on_dev) for threshold in thresholds]
 
 
-def drawn(present: Collection[str], systems: Sequence[str] | None) -> list[str]:
-    if missing := [system for system in systems or () if system not in present]:
-        raise NothingToShow(f"These results lack {', '.join(missing)}; they have {', '.join(present)}.")
-    return list(systems or [s for s in present if s in DRAWN_BY_DEFAULT] or list(present)[:MOST_BY_DEFAULT])
+def drawn(results: Results, present: Collection[str]) -> list[str]:
+    names = ordered(results, present)
+    if chosen_order(results):
+        return names
+    return [name for name in names if name in DRAWN_BY_DEFAULT] or names[:MOST_BY_DEFAULT]
 
 
 class Made(NamedTuple):

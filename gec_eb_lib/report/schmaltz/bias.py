@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
-from matplotlib.figure import Figure
-
-from gec_eb_lib.report.render.canvas import add_legend, canvas, look
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.choice import Labels, Names, choose
+from gec_eb_lib.report.figure import CaptionedFigure, make_figure
+from gec_eb_lib.report.render.page import Caption, Panel
+from gec_eb_lib.report.render.plot import Plot, Point, Series, in_panels
 from gec_eb_lib.report.schmaltz.runs import (
     PAPER,
     QUANTITIES,
@@ -18,13 +20,16 @@ from gec_eb_lib.report.schmaltz.runs import (
     scale_note,
 )
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import NothingToShow, paper, provenance
+from gec_eb_lib.report.selection import paper, provenance
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
 
 
-def difftag_bias(results: Results) -> Table:
+def difftag_bias(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
+) -> Table:
     """The appendix's Table 1, for every system with tags."""
+    results = choose(results, systems, tests, labels)
     rows = _bias_rows(results)
     panels: dict[str, Panel] = {}
     source, dev = paper(PAPER), first(results.tag_measures).dev_label
@@ -50,27 +55,34 @@ def difftag_bias(results: Results) -> Table:
     )
 
 
-def difftag_bias_curve(results: Results) -> Figure:
+def difftag_bias_curve(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None, **look: Any
+) -> CaptionedFigure:
+    results = choose(results, systems, tests, labels)
     curves: dict[str, list[Row]] = {}
     for row in sorted(_bias_rows(results), key=lambda row: row["origin"] == "measured"):
         curves.setdefault(row["system"] + ", reported" * (row["origin"] == "reported"), []).append(row)
+    plots = [
+        Plot(
+            "Tag bias",
+            f"{quantity.capitalize() if quantity != 'f' else 'F0.5'} (%)",
+            [
+                Series(label, index, [Point(r["bias"], r[quantity]) for r in curves[label]])
+                for index, label in part
+            ],
+        )
+        for part in in_panels(list(enumerate(curves)))
+        for quantity in QUANTITIES
+    ]
     source = paper(PAPER)
     notes = [
-        provenance(results),
         f"Measured on {first(results.tag_measures).dev_label}, by M2. The reported curve is that of "
         f"{source['citation']} on {source['table1']['dev']}. {scale_note()}",
     ]
-    with canvas(4.2 + 0.08 * len(curves), notes) as figure:
-        lines = {}
-        for axes, quantity in zip(figure.subplots(3, sharex=True), QUANTITIES, strict=True):
-            for index, (label, rows) in enumerate(curves.items()):
-                lines[label] = axes.plot(
-                    [r["bias"] for r in rows], [r[quantity] for r in rows], **look(index)
-                )[0]
-            axes.set(ylabel=f"{quantity.capitalize() if quantity != 'f' else 'F0.5'} (%)", ylim=(0, None))
-        axes.set_xlabel("Tag bias")
-        figure.align_ylabels()
-        add_legend(figure, lines)
+    figure = make_figure(
+        plots, Caption("Scores as the tag bias rises", provenance(results), notes), 3, **look
+    )
+    figure.has_table = True
     return figure
 
 

@@ -3,19 +3,24 @@
 from statistics import fmean
 
 from gec_eb_lib.difftag.measures import GROUPS
-from gec_eb_lib.report.render.typeset import Panel
-from gec_eb_lib.report.schmaltz.runs import EACH_REFERENCE, first, mean_scores, row_of, runs_by_test
+from gec_eb_lib.report.choice import Labels, Names, choose
+from gec_eb_lib.report.render.page import Panel
+from gec_eb_lib.report.schmaltz.runs import EACH_REFERENCE, mean_scores, row_of, runs_by_test
 from gec_eb_lib.report.score_rows import Row
+from gec_eb_lib.report.selection import label_of_test
 from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
 
 
-def difftag_frequency(results: Results) -> Table:
+def difftag_frequency(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
+) -> Table:
     """Micro F0.5 in the appendix's seven groups of replacements."""
+    results = choose(results, systems, tests, labels)
     rows, panels = [], []
-    for test, systems in runs_by_test(results).items():
-        panels.append(panel := Panel(f"Measured on {first(first(systems)).test_label}", "System"))
-        for name, runs in systems.items():
+    for test, present in runs_by_test(results).items():
+        panels.append(panel := Panel(f"Measured on {label_of_test(results, test)}", "System"))
+        for name, runs in present.items():
             for group in GROUPS:
                 counts = [run.replacements[group] for run in runs.values()]
                 tp, fp, fn = map(fmean, zip(*counts, strict=True))
@@ -39,4 +44,4 @@ def difftag_frequency(results: Results) -> Table:
         "often the training corpora hold the replacement, whatever part of them a system read.",
     ]
     title = "Replacements by kind and frequency: micro F0.5, in per cent"
-    return make_table("difftag_frequency", title, results, rows, panels, notes)
+    return make_table("difftag_frequency", title, results, rows, panels, [], notes)

@@ -3,8 +3,10 @@
 from statistics import fmean
 from typing import Any
 
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.choice import chosen_order
 from gec_eb_lib.report.score_rows import Row
-from gec_eb_lib.report.selection import NothingToShow, paper
+from gec_eb_lib.report.selection import paper
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import TagMeasures
 from gec_eb_lib.scoring.metrics.counts import precision_recall_f
@@ -27,7 +29,8 @@ def runs_by_test(results: Results) -> dict[str, dict[str, dict[int, TagMeasures]
         """In the paper's order: by unit, and the plain LSTM before those with +BI and +DOM."""
         unit, *extras = system.name.split("+")
         lstm = (UNITS.index(unit), len(extras), extras) if system.kind == "lstm" else ()
-        return list(KINDS).index(system.kind), methods.index(system.member), lstm
+        chosen = (*chosen_order(results), system.name).index(system.name)
+        return chosen, list(KINDS).index(system.kind), methods.index(system.member), lstm
 
     found: dict[str, dict[str, dict[int, TagMeasures]]] = {}
     for test, name, seed in sorted(

@@ -3,7 +3,8 @@
 from statistics import fmean, stdev
 from typing import Any
 
-from gec_eb_lib.report.render.typeset import Panel
+from gec_eb_lib.report.choice import Labels, Names, choose
+from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.schmaltz.runs import (
     EACH_REFERENCE,
     QUANTITIES,
@@ -14,21 +15,25 @@ from gec_eb_lib.report.schmaltz.runs import (
     scale_note,
 )
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, score_text, seed_notes
+from gec_eb_lib.report.selection import label_of_test
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.significance import resample
 from gec_eb_lib.systems import System
 
 
-def difftag_systems(results: Results) -> Table:
+def difftag_systems(
+    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
+) -> Table:
     """M2, GLEU and detection F1 of each system, at the dev set's best bias."""
+    results = choose(results, systems, tests, labels)
     rows, panels = [], []
-    for test, systems in runs_by_test(results).items():
-        scores = [[results.scores[test, name, seed] for seed in runs] for name, runs in systems.items()]
-        estimates = dict(zip(systems, resample(scores), strict=True))
-        label = first(first(systems)).test_label
+    for test, present in runs_by_test(results).items():
+        scores = [[results.scores[test, name, seed] for seed in runs] for name, runs in present.items()]
+        estimates = dict(zip(present, resample(scores), strict=True))
+        label = label_of_test(results, test)
         panel, differences = Panel(f"Measured on {label}", "System"), Panel(f"Differences on {label}", "F0.5")
-        for (name, by_seed), own in zip(systems.items(), scores, strict=True):
+        for (name, by_seed), own in zip(present.items(), scores, strict=True):
             runs, estimate = list(by_seed.values()), estimates[name]["value"]
             low, high = estimate.interval()
             row: Row = row_of(results, name, runs) | {
@@ -45,7 +50,7 @@ def difftag_systems(results: Results) -> Table:
                 "minutes": fmean(run.seconds for run in runs) / 60,
             }
             _put_system(panel, row)
-            if other := _counterpart(results.system(name), systems):
+            if other := _counterpart(results.system(name), present):
                 row |= {"against": results.system(other).label} | difference(
                     "vs", estimate, estimates[other]["value"]
                 )
@@ -53,16 +58,17 @@ def difftag_systems(results: Results) -> Table:
                 differences.put(f"{row['system']} − {row['against']}", "", cells)
             rows.append(row)
         panels += [panel, differences]
-    notes = [
+    details = [
         "Right: corrections that M2 accepts. Minutes: of training, and of SMT's tuning.",
         f"Detection: F1 of changing a sentence at all; {EACH_REFERENCE}. "
         "Where most sentences have errors, changing all of them scores high.",
         f"Biases and SMT's weights are tuned on {first(results.tag_measures).dev_label or 'no dev set'}. "
         "SMT is this package's own, not Moses.",
-        *seed_notes(rows),
-        scale_note(),
     ]
-    return make_table("difftag_systems", "Diff-tag systems, in per cent", results, rows, panels, notes)
+    notes = [*seed_notes(rows), scale_note()]
+    return make_table(
+        "difftag_systems", "Diff-tag systems, in per cent", results, rows, panels, notes, details
+    )
 
 
 def _put_system(panel: Panel, row: Row) -> None:

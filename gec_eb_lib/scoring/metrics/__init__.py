@@ -3,10 +3,11 @@
 from gec_eb_lib.errors import GecError, unknown
 from gec_eb_lib.scoring.metrics.errant import Errant
 from gec_eb_lib.scoring.metrics.gleu import Gleu
+from gec_eb_lib.scoring.metrics.green import Green
 from gec_eb_lib.scoring.metrics.m2 import MaxMatch
 from gec_eb_lib.scoring.metrics.metric import Metric
 
-METRICS: dict[str, Metric] = {metric.name: metric for metric in (MaxMatch(), Errant(), Gleu())}
+METRICS: dict[str, Metric] = {metric.name: metric for metric in (MaxMatch(), Errant(), Gleu(), Green())}
 
 
 def metric_named(name: str) -> Metric:

@@ -37,9 +37,6 @@ class EditMetric(Metric):
         return tuple(chosen)
 
     def quantities(self, totals: np.ndarray, beta: float) -> dict[str, np.ndarray]:
-        def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-            return np.divide(part, whole, out=np.ones_like(part), where=whole != 0)
-
         (tp, fp, fn), weight = np.moveaxis(totals, -1, 0), beta**2
         return {
             "value": ratio((1 + weight) * tp, weight * (tp + fn) + tp + fp),
@@ -50,6 +47,11 @@ class EditMetric(Metric):
     def summary(self, rows: Rows, table: np.ndarray, beta: float) -> dict[str, float]:
         tp, fp, fn = map(int, table.sum(0))
         return summarise(tp, fp, fn, beta)
+
+
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Nothing of nothing is 1."""
+    return np.divide(part, whole, out=np.ones_like(part), where=whole != 0)
 
 
 def precision_recall_f(tp: int, fp: int, fn: int, beta: float) -> tuple[float, float, float]:

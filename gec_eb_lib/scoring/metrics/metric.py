@@ -55,6 +55,9 @@ class Metric(ABC):
     def quantities(self, totals: np.ndarray, beta: float) -> dict[str, np.ndarray]:
         """(..., C) sums over sentences -> the (...) "value", and any other quantities."""
 
+    def prepare(self, systems: Sequence[Sequence[str]], gold: Sequence[Example]) -> None:  # noqa: B027
+        """Does once what the statistics of all these systems' outputs would each do anew."""
+
     def versions(self) -> str:
         """Of all that decides a count. It fails if something that the metric needs is not installed."""
         return RULES

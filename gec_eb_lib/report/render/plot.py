@@ -1,0 +1,87 @@
+"""What a figure shows, as plain numbers. Its picture, CSV and alternative text all come from these."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gec_eb_lib.systems import LABELS
+
+# Readers cannot tell more lines apart in one panel.
+MOST_LINES = 5
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    # The ends of its band or bar, if it has one.
+    low: float = math.nan
+    high: float = math.nan
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    look: int  # series of equal look have the same colour, marker and dashes
+    points: Sequence[Point]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One panel."""
+
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    title: str = ""
+    categories: Sequence[str] = ()  # what x = 0, 1, … stand for; the points then stand apart, with bars
+    level: float | None = None  # of a grey line
+    counts_x: bool = False  # whether x is a whole number
+
+    def x_text(self, x: float) -> str:
+        return (
+            self.categories[int(x)].split("\n")[0] if self.categories else f"{x:.3g}" if x % 1 else f"{x:.0f}"
+        )
+
+
+def system_looks(shown: Collection[str]) -> dict[str, int]:
+    """The paper's systems look the same in every figure. Others take the looks that it leaves free."""
+    fixed = list(dict.fromkeys(["ce", "da", "dm", "rn-sent", "base", *LABELS]))
+    free = (index for index in count() if index >= len(fixed) or fixed[index] not in shown)
+    return {name: fixed.index(name) if name in fixed else next(free) for name in shown}
+
+
+def in_panels(items: Sequence[Any]) -> list[Sequence[Any]]:
+    """As few parts as have no more than MOST_LINES each, of like size."""
+    size = math.ceil(len(items) / math.ceil(len(items) / MOST_LINES)) if items else 1
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def frame_of(plots: Sequence[Plot]) -> pd.DataFrame:
+    rows = [
+        {"panel": number, "title": plot.title, "x_label": plot.x_label, "y_label": plot.y_label}
+        | {"series": series.label, **point._asdict()}
+        | ({"x": plot.x_text(point.x)} if plot.categories else {})
+        for number, plot in enumerate(plots, 1)
+        for series in plot.series
+        for point in series.points
+    ]
+    return pd.DataFrame(rows)
+
+
+def described(plots: Sequence[Plot]) -> str:
+    """For readers who cannot see the picture: where each series starts and ends."""
+    sentences = []
+    for plot in plots:
+        courses = (
+            f"{series.label} goes from {first.y:.3g} at {plot.x_text(first.x)} to {last.y:.3g} at "
+            f"{plot.x_text(last.x)}"
+            for series in plot.series
+            for first, last in zip(series.points[:1], series.points[-1:], strict=True)
+        )
+        what = f"{plot.y_label} against {plot.x_label.lower()}" + f", {plot.title}" * bool(plot.title)
+        sentences.append(f"{what}: {'; '.join(courses)}.")
+    return " ".join(sentences)
