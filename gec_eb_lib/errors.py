@@ -9,6 +9,10 @@ from contextlib import contextmanager
 class GecError(Exception):
     """Shown as one message with no traceback, so it names the file, the line and the cause."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class NothingToShow(GecError):
     """The results lack the part that a table or figure is drawn from."""

@@ -9,6 +9,7 @@ CAO, SCHMALTZ = "cao", "schmaltz"  # the two papers
 BASE, VOTE = "base", "vote"
 RELEASED = "-released"  # after a method's name: with the options of the authors' released code
 ENSEMBLE = "-ensemble"  # after a system's name: its seeds decoding together
+SETTING = "@"  # before each setting that a run has changed for it: ce@beam=2
 SHARED_SEED = 0  # the base model's, which the run's seeds share
 # In the order of Cao et al.'s Table 3.
 LABELS = {
@@ -68,6 +69,16 @@ class System:
     needs: tuple[Literal["candidates", "dev"], ...] = ()  # what a user's class is given
     overrides: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)  # by part and key
     is_released: bool = False  # whether the released options come on top of those
+    options: dict[str, Any] = field(default_factory=dict, hash=False)  # for a user's class to read
+
+    @property
+    def plain_name(self) -> str:
+        return self.name.partition(SETTING)[0]
+
+    @property
+    def settings(self) -> set[str]:
+        """Those that it was run with in place of the profile's, each as KEY=VALUE."""
+        return set(self.name.split(SETTING)[1:])
 
     @property
     def paper(self) -> str:
@@ -84,15 +95,29 @@ class System:
     @property
     def family(self) -> str:
         """The paper's system that its name starts with, if any: da for da-plain."""
-        return next((name for name in LABELS if f"{self.name}-".startswith(f"{name}-")), "")
+        return next((name for name in LABELS if f"{self.plain_name}-".startswith(f"{name}-")), "")
 
     def baselines(self, present: Collection[str]) -> dict[str, str]:
-        """The CE and the DA to test against: for dm-x, ce-x; failing that, ce; or else the only ce-y."""
-        variant, baselines = self.name.removeprefix(self.family) if self.family else "", {}
+        """The CE and the DA to test against: for dm-x, ce-x; failing that, ce; or else the only ce-y.
+
+        Of those, the one that shares most of its settings and has no others.
+        """
+        variant, baselines = self.plain_name.removeprefix(self.family) if self.family else "", {}
+        others = [
+            other
+            for other in map(System, present)
+            if other.name != self.name and other.settings <= self.settings
+        ]
         for role in {BASE: (), "ce": ("ce",)}.get(self.family, ("ce", "da")):
-            kin = [other for other in present if System(other).family == role and other != self.name]
-            choices = [role + variant, role, *(kin if len(kin) == 1 and role != self.family else [])]
-            if found := [choice for choice in choices if choice in kin]:
+            kin = sorted(
+                (other for other in others if other.family == role), key=lambda other: -len(other.settings)
+            )
+            choices = [
+                role + variant,
+                role,
+                *([kin[0].plain_name] if len(kin) == 1 and role != self.family else []),
+            ]
+            if found := [other.name for choice in choices for other in kin if other.plain_name == choice]:
                 baselines[role] = found[0]
         return baselines
 
@@ -100,6 +125,16 @@ class System:
 def system_named(name: str, defined: Mapping[str, System] | None = None) -> System:
     """`defined` are a profile's own systems, partners and vote. Any name that is not known is a method's."""
     defined = defined or {}
+    plain_name, *settings = name.split(SETTING)
+    if settings:
+        plain, tag = system_named(plain_name, defined), name.removeprefix(plain_name)
+        short = (re.sub(r"^(finetune|systems\.[\w-]+(\.options)?)\.", "", text) for text in settings)
+        return replace(
+            plain,
+            name=name,
+            label=", ".join([plain.label, *short]),
+            member=plain.member and plain.member + tag,
+        )
     if own := defined.get(name):
         # Rows go by their labels, so no two systems may share one.
         labels = LABELS | {other.name: other.label for other in defined.values() if other.label}

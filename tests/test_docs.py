@@ -23,7 +23,7 @@ from gec_eb_lib.runtime.files import shipped
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LAUNCHER_S_OWN = ("test", "lab", "bench", "--set-up")
+LAUNCHER_S_OWN = ("test", "lab", "papermill", "bench", "--set-up")
 
 
 def blocks(text, *languages):

@@ -237,7 +237,8 @@ def test_test_checks_everything_and_passes_its_arguments_on(machine):
 def test_bench_installs_its_extra_once_and_lab_opens_the_notebooks(machine):
     assert machine.run("bench", "--json").out == "benchmarks --json\n" and machine.calls("[bench]")
     assert not machine.run("bench").calls("install")
-    assert machine.run("lab").out == f"jupyterlab --ServerApp.root_dir={machine.checkout}/notebooks\n"
+    assert machine.run("lab").out.startswith(f"jupyterlab --ServerApp.root_dir={machine.checkout} ")
+    assert machine.run("papermill", "a.ipynb", "b.ipynb").out == "papermill a.ipynb b.ipynb\n"
 
 
 def test_help_needs_no_set_up(bare):

@@ -110,7 +110,7 @@ def category(kind: str, level: str) -> str:
 
 
 def _judged(proposed: Sequence[Edit], wanted: Sequence[Edit]) -> list[tuple[Edit, str]]:
-    """An edit that is not right is at an error if token detection gives it a word that a gold edit has too."""
+    """A wrong edit is at an error if token detection gives it a word that a gold edit has too."""
     right = {key for key, _ in MATCHES["correction"](wanted)}
     erroneous = {key for key, _ in MATCHES["token"](wanted)}
 

@@ -109,8 +109,8 @@ def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
 
 def _preference(indexed: IndexedSystem) -> tuple[object, ...]:
     system = indexed.system
-    order = (*PREFERRED, system.name).index(system.name)
-    return system.paper != CAO, order, not system.has_seeds, system.name != BASE, system.name
+    order = (*PREFERRED, system.plain_name).index(system.plain_name)
+    return system.paper != CAO, order, not system.has_seeds, system.plain_name != BASE, system.name
 
 
 def _inside(run: Path, indexed: IndexedSystem) -> IndexedSystem:

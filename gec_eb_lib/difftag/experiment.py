@@ -27,17 +27,14 @@ class DiffTagExperiment:
         out: str | Path = "",
         systems: object = "",
         seeds: object = "",
+        settings: object = "",
     ) -> None:
         """Empty arguments leave the profile's own choice; `out` then is PROFILE in GEC_EB_RUNS or ./runs."""
-        own = profile if isinstance(profile, Profile) else load_profile(profile)
+        own = profile if isinstance(profile, Profile) else load_profile(profile, settings)
         self.systems = parse_names(systems) or available(own.difftag.systems or FALLBACK)
-        self._experiment = shared = Experiment(own, out, self.systems, seeds)
-        self.profile, self.seeds, self.out, self.figures = (
-            own,
-            shared.profile.seeds,
-            shared.out,
-            shared.figures,
-        )
+        self.shared = shared = Experiment(profile, out, self.systems, seeds, settings=settings)
+        self.profile, self.seeds = own, shared.profile.seeds
+        self.out, self.figures = shared.out, shared.figures
         self.corpus, self.outputs = shared.corpus, shared.outputs
         self.results, self.chosen_results = shared.results, shared.chosen_results
         for system in self.systems:
@@ -59,23 +56,23 @@ class DiffTagExperiment:
 
     def train(self, system: str, seed: int | None = None) -> dict[str, list[dict[str, Any]]]:
         """The last stage's logs: "updates" as in a `History`, or SMT's "rounds" with each one's dev F."""
-        builder, seed = self._experiment.trained(system, seed)
+        builder, seed = self.shared.trained(system, seed)
         return builder.models(seed)[0].content()["logs"]
 
     def tune(self, system: str, seed: int | None = None) -> dict[float, Score]:
         """The dev set's M2 score at each bias; nothing for a system without tags."""
-        _, seed = self._experiment.trained(system, seed)
+        _, seed = self.shared.trained(system, seed)
         return {bias: score_of(artifact) for bias, artifact in self._builder(system).grid(seed).items()}
 
     def measure(self, system: str, seed: int | None = None) -> dict[str, Score]:
         """Makes all that the results hold of one run; M2 scores by test set, at the dev set's best bias."""
-        return {test: score for (test, _), score in self._experiment.measure(system, seed).items()}
+        return {test: score for (test, _), score in self.shared.measure(system, seed).items()}
 
     def tagged(
         self, sentences: Sequence[str], system: str, seed: int | None = None, bias: float | None = None
     ) -> list[str]:
         """Tokenised sentences with the system's changes in tags; by default at the best bias."""
-        builder, (_, seed) = self._builder(system), self._experiment.trained(system, seed)
+        builder, (_, seed) = self._builder(system), self.shared.trained(system, seed)
         options = builder.options(seed) | {"bias": builder.best_bias(seed) if bias is None else bias}
         decoder = builder.decoder(
             [m.folder for m in builder.models(seed)], options, builder.space.cache.hardware
@@ -85,6 +82,6 @@ class DiffTagExperiment:
         return [make_tags(source, row[0][0]) for source, row in zip(sources, found, strict=True)]
 
     def _builder(self, system: str) -> Tuned:
-        if not isinstance(builder := self._experiment.builder(system), Tuned):
+        if not isinstance(builder := self.shared.builder(system), Tuned):
             raise GecError(unknown("system", system, [*FALLBACK, f"{system}+plain", f"{system}+tags"]))
         return builder

@@ -12,16 +12,18 @@ from gec_eb_lib.experiment.base_model import base_stages
 from gec_eb_lib.experiment.builder import Builder, build
 from gec_eb_lib.experiment.cache import Artifact
 from gec_eb_lib.experiment.plan import open_workspace, plan
-from gec_eb_lib.experiment.saving import save_results, update_index
 from gec_eb_lib.experiment.steps import Step
+from gec_eb_lib.experiment.variation import Variation
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.vocabulary import Ids
 from gec_eb_lib.profiles import Profile, load_profile
 from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.profiles.overrides import parse_settings
 from gec_eb_lib.profiles.recipe import default_recipe
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.numbers import Run
 from gec_eb_lib.results.records import Density, History
+from gec_eb_lib.results.results import saved_results
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.files import run_folder
 from gec_eb_lib.runtime.hardware import choose_hardware
@@ -42,25 +44,32 @@ class Experiment:
         methods: object = "",
         seeds: object = "",
         dev: str = "",
+        settings: object = "",
     ) -> None:
         """Empty arguments leave the profile's own choice; `out` then is PROFILE in GEC_EB_RUNS or ./runs."""
-        own = profile if isinstance(profile, Profile) else load_profile(profile)
+        overrides = parse_settings(settings)
+        if overrides and isinstance(profile, Profile):
+            raise GecError(
+                "`settings` change a profile that is given by name or file; give the keys to `make_profile`"
+            )
+        own = profile if isinstance(profile, Profile) else load_profile(profile, overrides)
         own = replace(own, dev=dev, devs={}) if dev else own
         self.profile = replace(
             own, methods=parse_names(methods) or own.methods, seeds=parse_seeds(seeds) or own.seeds
         )
         self._chosen = parse_names(methods), parse_seeds(seeds)
         self.out = run_folder(out, own.name)
-        self.figures = self.out / "figures"
         processes.join()
         self.hardware = choose_hardware(own.precision)
-        self.space = open_workspace(
-            own, self.out, self.hardware
-        )  # the profile's own seeds make its ensembles
+        # The profile's own seeds make its ensembles.
+        self.space = open_workspace(own, self.out, self.hardware)
         self._listed: list[Run] = []
         for system in self.profile.methods:
             self.builder(system).check()
         check_profile(own)
+        self.variation = Variation("" if isinstance(profile, Profile) else profile, overrides, self.space)
+        self.folder = self.variation.folder  # `out`, or a folder in it for these settings
+        self.figures = self.folder / "figures"
 
     def corpus(self, name: str) -> list[Example]:
         return self.space.corpora.load(name)
@@ -104,7 +113,7 @@ class Experiment:
         """Writes the file to upload for a blind test set, into `out`/submissions."""
         builder, seed = self.trained(system, seed, test)
         run = f"{system}-seed{seed}" if builder.system.has_seeds else system
-        path = self.out / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
+        path = self.folder / "submissions" / re.sub(r"[^\w.-]+", "-", f"{test}-{run}.zip")
         corrected = self.outputs(test, system, seed)
         if processes.is_first():
             evaluation.write_submission(path, corrected)
@@ -145,7 +154,7 @@ class Experiment:
     def results(self) -> Results:
         """Adds what has been measured for these methods and seeds to `out`/results, and returns all there.
 
-        It trains and decodes nothing. Results of other settings move to `out`/earlier-results.
+        It trains nothing. What an edit of the profile has outdated moves to `out`/earlier-results.
         """
         own, chosen = self.space.profile, self.profile.methods
         runs = [self._run(name, seed) for name in chosen for seed in self.profile.seeds]
@@ -156,14 +165,18 @@ class Experiment:
                 [(name, SHARED_SEED) for name in shared] + runs + [(name, SHARED_SEED) for name in ensembles]
             )
         runs = list(dict.fromkeys([*runs, *self._listed]))
-        update_index(
-            self.space, self.out, runs
-        )  # first, as a folder of format 1 knows its models by its results
-        return save_results(self.space, self.out, runs)
+        self.variation.update_index(runs)  # first, as a folder of format 1 knows its models by its results
+        return self.variation.save_results(runs)
 
-    def chosen_results(self, show: str = "chosen") -> Results:
-        """`results()`, of the methods and seeds that were asked for by name, unless `show` is "all"."""
-        return self.results() if show == "all" else self.results().only(*self._chosen)
+    def chosen_results(self, show: str = "chosen", every_setting: bool = False) -> Results:
+        """`results()`, of the methods and seeds that were asked for by name, unless `show` is "all".
+
+        They are those under this experiment's own settings, unless `every_setting` is asked for.
+        """
+        results = self.results()
+        if self.variation.varied and not every_setting:
+            results = saved_results(self.folder)
+        return results if show == "all" else results.only(*self._chosen)
 
     def plan(self, recipe: bool = False) -> list[Step]:
         return plan(self.space, self.profile.methods, self.profile.seeds, recipe)
@@ -194,9 +207,7 @@ class Experiment:
         if run not in self._listed:
             self._listed.append(run)
             if processes.is_first():
-                update_index(
-                    self.space, self.out, [run, *[(BASE, SHARED_SEED)] * (builder.system.paper == CAO)]
-                )
+                self.variation.update_index([run, *[(BASE, SHARED_SEED)] * (builder.system.paper == CAO)])
         return builder, run[1]
 
     def _run(self, system: str, seed: int | None) -> Run:

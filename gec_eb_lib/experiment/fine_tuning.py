@@ -111,6 +111,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     entry, stage = method_entry(space.profile.system(system)), profile.finetune
     dev = dev or profile.dev or profile.dev_for(profile.tests[0])
     own = None if name in METHODS else find_method(entry.location)
+    own_options = space.profile.system(system).options
     fitted = (
         fitted_candidates(space, profile.augmentation.alignment, profile) if entry.needs_candidates else None
     )
@@ -128,7 +129,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
         batches = epochs_of(pairs, stage, seed)
         dev_examples = space.pairs.form.as_read(space.corpora.load(dev)) if entry.needs_dev else []
         held_out = short_enough(to_pairs(model, dev_examples), model, stage) if dev_examples else []
-        options = profile.augmentation, profile.reweighting, held_out, profile.baselines
+        options = profile.augmentation, profile.reweighting, held_out, profile.baselines, own_options
         method = kind(Setup(model, stage, len(batches), seed, *options))
         train_and_save(method, batches, f"{system}, seed {seed}", folder)
 
@@ -143,6 +144,7 @@ def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Ar
     if own:  # it may read any setting
         settings.update({part: getattr(profile, part) for part in PARTS if part != "finetune"})
         settings.update(method=own.class_name, source=own.digest)
+        settings.update({"options": own_options} if own_options else {})
     needs = [need for need in (base, fitted, weights) if need]
     return space.cache.artifact("own" if own else name, 1, make, needs, collective=True, **settings)
 

@@ -20,7 +20,7 @@ from gec_eb_lib.results import Results
 from gec_eb_lib.results.model_index import IndexedSystem, read_index, write_index
 from gec_eb_lib.results.numbers import Run
 from gec_eb_lib.results.records import TestSet
-from gec_eb_lib.results.results import results_in
+from gec_eb_lib.results.results import saved_results
 from gec_eb_lib.runtime import ownership
 from gec_eb_lib.runtime.files import short_digest
 from gec_eb_lib.runtime.hardware import Hardware
@@ -30,25 +30,39 @@ from gec_eb_lib.text.examples import tokens
 
 def save_results(space: Workspace, out: Path, runs: Collection[Run]) -> Results:
     """Adds what has been measured of these runs, and returns all that the folder then holds."""
-    profile, before = space.profile, Results.load(out) if results_in(out) else Results("")
+    return add_results(gathered(space, out, runs), out)
+
+
+def gathered(space: Workspace, out: Path, runs: Collection[Run], names: Iterable[str] = ()) -> Results:
+    """Of these runs, with the fingerprints that it takes to merge them, and these systems, into `out`."""
+    profile = space.profile
     new = Results(
         profile.name,
         " ".join([profile.notice, *map(overlap_sentence, space.corpora.overlap())]).strip(),
         record.profile_record(space),
         profile.defined,
         {test: _test_set(space, test) for test in (*profile.tests, *profile.extra_tests)},
-        fingerprints=fingerprints(space, [name for name, _ in (*runs, *before.all_runs())]),
+        fingerprints=fingerprints(
+            space, [*names, *(name for name, _ in (*runs, *saved_results(out).all_runs()))]
+        ),
     )
     for name, seed in runs:
         build(profile.system(name), space).collect(new, seed)
+    return new
+
+
+def add_results(new: Results, out: Path) -> Results:
+    before = saved_results(out)
     merged = merge_results(new, out / "results", set_aside=out / "earlier-results")
     if not all(merged.scores.get(key) == score for key, score in before.scores.items()):
         ownership.remove_ours((out / "figures").glob("*"))  # they show numbers that no longer stand
     return merged
 
 
-def update_index(space: Workspace, out: Path, runs: Iterable[Run]) -> None:
-    """Lists those of the runs that are trained, and marks the listed ones that the profile has outdated."""
+def update_index(
+    space: Workspace, out: Path, runs: Collection[Run], others: Iterable[IndexedSystem] = ()
+) -> None:
+    """Lists the `others` and those runs that are trained, and marks what the profile has outdated."""
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".models.lock"):
         before = read_index(out)
@@ -64,8 +78,9 @@ def update_index(space: Workspace, out: Path, runs: Iterable[Run]) -> None:
                 listed, is_current=key == listed.fingerprint if key else listed.is_current and is_same_base
             )
         for name, seed in dict.fromkeys([*before, *runs]):
-            if f"system {name}" in keys and (found := _indexed(space, name, seed, keys[f"system {name}"])):
+            if f"system {name}" in keys and (found := indexed(space, name, seed, keys[f"system {name}"])):
                 index[name, seed] = found
+        index |= {(each.system.name, each.seed): each for each in others}
         write_index(out, index.values())
 
 
@@ -89,7 +104,7 @@ def fingerprints(space: Workspace, names: Iterable[str]) -> dict[str, str]:
     return {name: short_digest(json.dumps(key, sort_keys=True)) for name, key in keys.items()}
 
 
-def _indexed(space: Workspace, name: str, seed: int, fingerprint: str) -> IndexedSystem | None:
+def indexed(space: Workspace, name: str, seed: int, fingerprint: str) -> IndexedSystem | None:
     profile, builder = space.profile, build(space.profile.system(name), space)
     folders = [model.folder for model in builder.models(seed)]
     if not all((folder / MANIFEST).is_file() for folder in folders):

@@ -1,15 +1,15 @@
 """CE: plain cross-entropy with teacher forcing (Eq. 2). Every other method builds on this one."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from operator import ne
 from typing import Any
 
 from torch import Tensor
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.models.batches import Batch, Pair
+from gec_eb_lib.models.batches import Batch, Pair, token_weights_of
 from gec_eb_lib.models.likelihood import weighted_loss
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.settings import Augmentation, Baselines, Reweighting, Stage
@@ -27,6 +27,7 @@ class Setup:
     reweighting: Reweighting = Reweighting()
     dev: Sequence[Pair] = ()
     baselines: Baselines = Baselines()
+    options: Mapping[str, Any] = field(default_factory=dict)  # a user's method's own, from the profile
 
 
 class CrossEntropy:
@@ -75,7 +76,9 @@ def gold_loss(model: Model, batch: Batch, smoothing: float, mask_pads: bool = Tr
     memory = model.encode([pair.source for pair in batch])
     targets = [pair.target for pair in batch]
     inputs = [[pair.decoder_input or pair.target] for pair in batch]
-    return weighted_loss(model, memory, targets, inputs, [1.0], [smoothing], mask_pads)
+    return weighted_loss(
+        model, memory, targets, inputs, [1.0], [smoothing], mask_pads, token_weights_of(batch)
+    )
 
 
 def require_finite(value: float, what: str, update: int) -> None:

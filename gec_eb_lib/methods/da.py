@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from gec_eb_lib.methods.ce import CrossEntropy
-from gec_eb_lib.models.batches import Batch
+from gec_eb_lib.models.batches import Batch, token_weights_of
 from gec_eb_lib.models.likelihood import weighted_loss
 from gec_eb_lib.models.model import Memory
 
@@ -29,4 +29,5 @@ class DataAugmentation(CrossEntropy):
             weights=[weights[j] for j in used],
             smoothing=[smoothing if j == 0 or options.smooth_candidates else 0.0 for j in used],
             mask_pads=options.mask_pads,
+            token_weights=token_weights_of(batch),
         )

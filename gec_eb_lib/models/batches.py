@@ -19,11 +19,16 @@ class Pair:
     candidates: tuple[Ids, ...] = ()  # by beam rank, each fitted to the target's length
     weights: tuple[float, ...] = ()  # RE-DP's, one for each candidate
     decoder_input: Ids = ()  # as long as the target, and read in its place; the labels stay gold
+    token_weights: tuple[float, ...] = ()  # for each target token, a factor on its loss
 
     def __post_init__(self) -> None:
         if self.decoder_input and len(self.decoder_input) != len(self.target):
             lengths = f"{len(self.decoder_input)} tokens, and its target {len(self.target)}"
             raise GecError(f"a decoder input must be as long as its target, but one has {lengths}")
+        if self.token_weights and len(self.token_weights) != len(self.target):
+            raise GecError(
+                f"a target of {len(self.target)} tokens has {len(self.token_weights)} token weights"
+            )
 
 
 Batch = Sequence[Pair]
@@ -31,6 +36,13 @@ Batch = Sequence[Pair]
 
 def count_tokens(batch: Batch) -> int:
     return sum(len(pair.target) for pair in batch)
+
+
+def token_weights_of(batch: Batch) -> list[Sequence[float]] | None:
+    """None if every token counts alike."""
+    if not any(pair.token_weights for pair in batch):
+        return None
+    return [pair.token_weights or [1.0] * len(pair.target) for pair in batch]
 
 
 def by_length(items: Iterable[T], length: Callable[[T], int], max_tokens: int) -> list[list[T]]:

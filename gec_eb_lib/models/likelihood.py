@@ -25,16 +25,22 @@ def weighted_loss(
     weights: Sequence[float] | Sequence[Sequence[float]],
     smoothing: Sequence[float],
     mask_pads: bool = True,
+    token_weights: Sequence[Sequence[float]] | None = None,
 ) -> Tensor:
     """The sum over sentences b and inputs k of weights[k] * l(x_b, inputs[b][k], targets[b]).
 
     `weights` is (K,) or (B, K). Inputs that share a prefix share its nodes, and such a node counts with
-    the sum of their weights.
+    the sum of their weights. `token_weights` has a further factor for each token of each target.
     """
     packed = model.decoder_inputs(inputs, mask_pads)
     # Label smoothing moves a share of each weight from the label to the uniform distribution.
     shares = (np.array(weights)[..., None] * [[1 - s, s] for s in smoothing]).astype(np.float32)
     of_cells = packed.is_token[..., None] * model.hardware.put(shares)[..., None, :]  # (B, K, T, 2)
+    if token_weights is not None:
+        factors = np.zeros((len(targets), of_cells.shape[2]), np.float32)  # (B, T)
+        for row, target, own in zip(factors, targets, token_weights, strict=True):
+            row[: len(target)] = own
+        of_cells = of_cells * model.hardware.put(factors)[:, None, :, None]
     of_nodes = of_cells.new_zeros(len(packed.tokens), 2)
     of_nodes.index_add_(0, packed.layout.node_at.flatten(), of_cells.flatten(0, 2))
     on_uniform = of_nodes[:, 1] if any(smoothing) else None

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gec_eb_lib.errors import GecError
@@ -155,3 +157,17 @@ def _table(rows: Mapping[str, Sequence[str]], wraps: bool = False) -> str:
         for label, cells in rows.items()
     ]
     return f'<table style="margin:0 0 1em 0;table-layout:auto">{"".join(lines)}</table>'
+
+
+def checked(by_hand: Mapping[str, Any], library: Iterable[Any], tolerance: float) -> pd.DataFrame:
+    """A formula worked out in a notebook, beside the library's value. It fails if the two differ."""
+    ours, theirs = (
+        [each.item() if hasattr(each, "item") else each for each in side]
+        for side in (by_hand.values(), library)
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+    return pd.DataFrame({"by hand": ours, "library": theirs}, index=list(by_hand)).round(4)
+
+
+def paragraphs(texts: Iterable[str]) -> View:
+    return View("".join(f"<p>{html.escape(text)}</p>" for text in texts))

@@ -46,7 +46,7 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     if path.resolve() in children:
         raise GecError(f"{path}: the profile extends itself")
     with naming(path):
-        _anchor_paths(table, path.parent.absolute())
+        anchor_paths(table, path.parent.absolute())
         if "extends" not in table:
             return table
         above = locate(str(table.pop("extends")), path.parent)
@@ -58,7 +58,7 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     if "data" in table and "data" not in parent:
         own_data.forget_data(parent)
     own_data.warn_if_data_is_inherited(table, parent, above.stem)
-    _drop_replaced_model(section(table, "model"), section(parent, "model"))
+    drop_replaced_model(section(table, "model"), section(parent, "model"))
     if (
         language_code(table.get("language", ENGLISH))
         != ENGLISH
@@ -74,7 +74,7 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     return parent
 
 
-def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
+def anchor_paths(table: dict[str, Any], folder: Path) -> None:
     """A user's files are named relative to the profile that names them."""
     corpora, partners = table.get("corpora", {}), table.get("partners")
     if not isinstance(corpora, dict) or not all(isinstance(entry, dict) for entry in corpora.values()):
@@ -94,7 +94,7 @@ def _anchor_model(model: object, folder: Path) -> None:
         model.setdefault("backend", backend_of(name))
 
 
-def _drop_replaced_model(model: dict[str, Any], inherited: dict[str, Any]) -> None:
+def drop_replaced_model(model: dict[str, Any], inherited: dict[str, Any]) -> None:
     """A size or another back end asks for a model from scratch, which the parent's `name` would overrule."""
     backend = inherited.get("backend", ModelSettings.backend)
     if {"size", "family", "vocabulary_size"} & set(model) or model.get("backend", backend) != backend:

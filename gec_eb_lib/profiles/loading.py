@@ -12,6 +12,7 @@ from gec_eb_lib.errors import GecError, GecWarning, naming
 from gec_eb_lib.methods import METHODS
 from gec_eb_lib.profiles import own_data
 from gec_eb_lib.profiles.inheritance import language_code, locate, parse, section, with_parents
+from gec_eb_lib.profiles.overrides import override, parse_settings
 from gec_eb_lib.profiles.partners import check_partners
 from gec_eb_lib.profiles.profile import ADD_FAIRSEQ, Profile
 from gec_eb_lib.profiles.recipe import check_recipe
@@ -26,10 +27,16 @@ from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model
 from gec_eb_lib.text.encoding import ENGLISH
 
 
-def load_profile(name_or_path: str | Path) -> Profile:
-    """A built-in profile by name, or a TOML file."""
+def load_profile(name_or_path: str | Path, settings: object = "") -> Profile:
+    """A built-in profile by name, or a TOML file. `settings` override its keys, as "KEY=VALUE KEY=VALUE"."""
     path = locate(str(name_or_path), Path())
-    return _build(with_parents(parse(path), path, []), path)
+    table = with_parents(parse(path), path, [])
+    if overrides := parse_settings(settings):
+        table.setdefault("name", path.stem)
+        path = Path(f"profile {path.stem} with {', '.join(overrides)} set")  # only for messages
+        with naming(path):
+            override(table, overrides)
+    return _build(table, path)
 
 
 def make_profile(name: str = "mine", **keys: Any) -> Profile:

@@ -97,6 +97,10 @@ class Profile:
 
     def system(self, name: str, must_exist: bool = True) -> System:
         system = system_named(name, self.defined)
+        if must_exist and system.settings:
+            raise GecError(
+                f"{name} is the row of a run with --set; to make it, name the method and set those keys"
+            )
         if must_exist and system.member:
             self.for_system(system.member)
         elif (

@@ -1,5 +1,6 @@
 """A profile's [systems]: variants of the methods, and methods of a user's own."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -48,8 +49,8 @@ def _read_system(name: str, table: dict[str, Any]) -> System:
     if fault := check_name(name):
         raise GecError(f"[{where}]: {fault}; choose another name, and put any text in `label`")
     keys = {"method", "label", "needs"}
-    if strangers := sorted(set(table) - keys - set(PARTS)):
-        raise GecError(unknown(f"key in [{where}]:", strangers[0], [*keys, *PARTS]))
+    if strangers := sorted(set(table) - keys - {*PARTS, "options"}):
+        raise GecError(unknown(f"key in [{where}]:", strangers[0], [*keys, *PARTS, "options"]))
     implied = {"name": name, "method": name} if name in METHODS else {"name": name, "label": name}
     if "method" not in implied | table:
         raise GecError(f"[{where}] needs the key 'method'")
@@ -60,13 +61,17 @@ def _read_system(name: str, table: dict[str, Any]) -> System:
         raise GecError(message + ' (a class of your own is "file.py:Class")')
     if name in METHODS and method != name:
         raise GecError(f"[{where}]: {name} is a built-in method, so {system.method} needs another name")
-    if method in METHODS and system.needs:
-        raise GecError(f"{where}.needs is only for a class of your own")
+    if method in METHODS and (system.needs or "options" in table):
+        raise GecError(f"{where}.{'needs' if system.needs else 'options'} is only for a class of your own")
+    if not isinstance(options := table.get("options", {}), dict):
+        raise GecError(f"{where}.options must be a table, such as [{where}.options]")
     start = released_options() if system.method.endswith(RELEASED) else {}
     overrides = {
         p: start.get(p, {}) | _read_part(p, table.get(p, {}), where) for p in PARTS if p in table | start
     }
-    return replace(system, method=method, overrides=overrides)
+    return replace(
+        system, method=method, overrides=overrides, options=json.loads(json.dumps(options, default=str))
+    )
 
 
 def _read_part(part: str, table: Any, where: str) -> dict[str, Any]:

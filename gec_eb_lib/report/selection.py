@@ -12,7 +12,7 @@ from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.systems import LABELS, system_named
+from gec_eb_lib.systems import LABELS, System, system_named
 
 METHODS = tuple(LABELS)[1:]
 MOST_ROWS = 10
@@ -93,7 +93,7 @@ def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
     """Runs that were merged from several machines start from base models that differ by rounding."""
     groups: dict[str, list[tuple[str, int]]] = {}
     order = ordered(results, (results.system(system).member or system for system in systems))
-    shown = [run for run in results.runs if run[0] in order]
+    shown = [run for run in results.runs if run[0] in order and not System(run[0]).settings]
     for run in sorted(shown, key=lambda run: (order.index(run[0]), run[1])):
         if weights := results.runs[run].base_weights:
             groups.setdefault(weights, []).append(run)

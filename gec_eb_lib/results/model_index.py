@@ -7,7 +7,7 @@ from typing import Any
 
 from gec_eb_lib.results import format1
 from gec_eb_lib.results.numbers import Run
-from gec_eb_lib.results.results import FORMAT, Results, results_in
+from gec_eb_lib.results.results import FORMAT, saved_results
 from gec_eb_lib.runtime.files import read_json, write_json
 from gec_eb_lib.systems import System
 
@@ -34,7 +34,7 @@ def read_index(run: Path) -> dict[Run, IndexedSystem]:
         rows = read_json(run / INDEX, FORMAT)["systems"]
         found = [row | {"system": System(**row["system"]), "folders": tuple(row["folders"])} for row in rows]
     else:
-        found = list(format1.models_in(run, Results.load(run) if results_in(run) else Results("")))
+        found = list(format1.models_in(run, saved_results(run)))
     return {(row["system"].name, row["seed"]): IndexedSystem(**row) for row in found}
 
 

@@ -5,11 +5,15 @@ The folder has a readable index, and one packed file of all that is kept for eac
 
 import json
 import lzma
+import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
 
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.errors import GecError
@@ -63,9 +67,11 @@ class Results(Numbers):
         """These systems and seeds, beside the base model and their ensembles. Empty means all."""
 
         def is_kept(system: System, seed: int) -> bool:
-            is_chosen = not systems or system.name in systems or system.kind == "base"
+            is_chosen = (
+                not systems or bool({system.name, system.plain_name} & {*systems}) or system.kind == "base"
+            )
             if system.is_ensemble and not is_chosen:
-                return system.member in systems and not seeds
+                return System(system.member).plain_name in systems and not seeds
             return is_chosen and (not seeds or seed in seeds or not system.has_seeds)
 
         kept = {run for run in self.all_runs() if is_kept(self.system(run[0]), run[1])}
@@ -87,6 +93,14 @@ class Results(Numbers):
                 numbers = {key: n if key in ("tp", "fp", "fn") else 100 * n for key, n in summary.items()}
                 rows.append(facts | {"metric": score.metric} | ({"type": kind} if by_type else {}) | numbers)
         return pd.DataFrame(rows)
+
+
+def saved_results(run: Path) -> Results:
+    """A run folder's, or empty ones. It waits for a job that is replacing them."""
+    if not run.is_dir():
+        return Results("")
+    with FileLock(run / ".results.lock") if os.access(run, os.W_OK) else nullcontext():
+        return Results.load(run) if results_in(run) else Results("")
 
 
 def published() -> dict[str, Path]:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gec_eb_lib.errors import GecWarning
-from gec_eb_lib.runner.estimate import Timing, duration, seconds_left
-from gec_eb_lib.runtime.progress import SECONDS_BETWEEN_LINES
+from gec_eb_lib.runner.estimate import Timing, seconds_left
+from gec_eb_lib.runtime.progress import SECONDS_BETWEEN_LINES, duration
 
 STDERR = 2
 

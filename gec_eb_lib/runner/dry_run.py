@@ -11,11 +11,11 @@ import pandas as pd
 from gec_eb_lib.corpora.catalogue import data_dir
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.steps import Step
+from gec_eb_lib.experiment.workload import MACHINES, Size, corpus_size, count_parameters, is_present, work_of
 from gec_eb_lib.models.backends.locating import require_model, require_supported
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.profiles.checks import check_profile
-from gec_eb_lib.runner.estimate import duration
-from gec_eb_lib.runner.workload import MACHINES, Size, corpus_size, count_parameters, is_present, work_of
+from gec_eb_lib.runtime.progress import duration
 
 MODEL_BYTES = 4  # a parameter, in float32
 CHECKPOINT_BYTES = 2 * 3 * MODEL_BYTES  # with Adam's two moments; the old one stays until the new is whole

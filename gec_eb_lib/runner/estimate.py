@@ -42,12 +42,3 @@ def _seconds_per_cost(spans: Sequence[tuple[float, float]]) -> float:
     """The median weighted by time, so that a step that was mostly cached hardly counts."""
     rates, weights = zip(*sorted((seconds / cost, seconds) for seconds, cost in spans), strict=True)
     return rates[bisect(list(accumulate(weights)), sum(weights) / 2)]
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds > 48 * 3600:
-        return f"{seconds / (24 * 3600):,.0f} days"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -11,10 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
 
-from gec_eb_lib.errors import GecError
+from gec_eb_lib.errors import GecError, NothingToShow
 from gec_eb_lib.experiment.steps import Notebook
 from gec_eb_lib.runner.display import Display
 from gec_eb_lib.runner.kernel import Kernel
@@ -24,6 +25,7 @@ from gec_eb_lib.runtime.ownership import write_files
 SECONDS_BETWEEN_LOOKS = 0.5
 # How long an interrupted notebook may take to tidy up before it is killed.
 SECONDS_OF_GRACE = 3.0
+WORKED = "worked-example"  # the tag of cells that cost time and make nothing, which a batch run leaves out
 
 
 def run_notebooks(
@@ -53,6 +55,9 @@ def _run_notebook(
     with tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch, ThreadPoolExecutor(1) as thread:
         # Papermill rewrites its output in place, which two runs or a full disk would garble.
         kernel, draft = Kernel(Path(scratch)), Path(scratch, copy.name)
+        source = nbformat.read(notebook, 4)
+        source.cells = [cell for cell in source.cells if WORKED not in cell.metadata.get("tags", ())]
+        nbformat.write(source, notebook := Path(scratch, "source.ipynb"))
         running = thread.submit(
             papermill.execute_notebook,
             _untemplated(notebook),
@@ -99,7 +104,7 @@ def _show_events(events: BinaryIO, display: Display) -> None:
 
 def _explained(error: BaseException, copy: Path, log: Path) -> BaseException:
     if isinstance(error, papermill.PapermillExecutionError):
-        if error.ename == GecError.__name__:
+        if error.ename in (GecError.__name__, NothingToShow.__name__):
             return GecError(error.evalue)
         return GecError(f"{copy.stem} failed with {error.ename}: {error.evalue}\nThe traceback is in {copy}")
     if isinstance(error, RuntimeError):

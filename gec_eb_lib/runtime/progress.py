@@ -1,18 +1,18 @@
 """One progress bar for the whole library, shown in whichever way suits the place where it runs."""
 
+import html
 import io
 import json
 import os
 import sys
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from gec_eb_lib.runtime.live_curve import LiveCurve
+from gec_eb_lib.runtime.live_curve import SECONDS_BETWEEN_DRAWINGS, LiveCurve
 
 # The notebook runner names a file here, and shows the events that its kernels append to it.
 EVENTS_VARIABLE = "GEC_EB_EVENTS"
@@ -28,7 +28,7 @@ def progress(
     if os.environ.get(EVENTS_VARIABLE):
         return _RelayedBar(**common, file=io.StringIO())
     if _is_notebook():
-        return _notebook_bar()(**common, mininterval=SECONDS_BETWEEN_EVENTS, delay=1, leave=False)
+        return _NotebookBar(**common, file=io.StringIO())
     if sys.stderr.isatty():
         return tqdm(**common, delay=1, leave=False, dynamic_ncols=True)
     return _LoggedBar(**common, file=io.StringIO())
@@ -50,22 +50,6 @@ def _is_notebook() -> bool:
     """Whether a kernel runs here. A script that only imports ipykernel has none."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     return getattr(shell, "kernel", None) is not None
-
-
-@cache
-def _notebook_bar() -> Any:
-    from tqdm.auto import tqdm as drawn_bar
-
-    class NotebookBar(drawn_bar):
-        def __init__(self, **options: Any) -> None:
-            self.curve = LiveCurve(options["desc"])
-            super().__init__(**options)
-
-        def close(self) -> None:
-            self.curve.remove()
-            super().close()
-
-    return NotebookBar
 
 
 class _UndrawnBar(tqdm):
@@ -92,6 +76,34 @@ class _LoggedBar(_UndrawnBar):
             print(self.words(), file=sys.stderr, flush=True)
 
 
+class _NotebookBar(_UndrawnBar):
+    """Plain HTML, since a widget would be an error once the saved notebook is opened again."""
+
+    def __init__(self, **options: Any) -> None:
+        self.curve = LiveCurve(options["desc"])
+        self.handle: Any = None
+        super().__init__(**options)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        from IPython.display import display
+
+        if self.disable or not self.is_due(SECONDS_BETWEEN_DRAWINGS):
+            return
+        share = f' value="{self.n}" max="{self.total}"' if self.total else ""
+        picture = {"text/html": f"<progress{share}></progress> {html.escape(self.words())}"}
+        if self.handle:
+            self.handle.update(picture, raw=True)
+        else:
+            self.handle = display(picture, raw=True, display_id=True)
+
+    def close(self) -> None:
+        super().close()
+        self.curve.remove()
+        if self.handle:
+            self.handle.update({"text/html": ""}, raw=True)
+            self.handle = None
+
+
 class _RelayedBar(_UndrawnBar):
     """Goes to the runner, past the notebook's saved output."""
 
@@ -108,3 +120,12 @@ class _RelayedBar(_UndrawnBar):
         done, elapsed = self.n - self.initial, self.format_dict["elapsed"]
         left = max(0, self.total - self.n) * elapsed / done if self.total and done > 0 else 0
         relay(bar=self.identity, words=self.words(), elapsed=elapsed, left=float(left), closed=self.disable)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds > 48 * 3600:
+        return f"{seconds / (24 * 3600):,.0f} days"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

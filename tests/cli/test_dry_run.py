@@ -5,8 +5,7 @@ import pytest
 
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
-from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.runner import workload
+from gec_eb_lib.experiment import Experiment, workload
 from gec_eb_lib.settings import ModelSettings
 from tests.tiny import tiny_model
 

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from gec_eb_lib.runner.display import Display
-from gec_eb_lib.runner.estimate import Timing, duration, seconds_left
+from gec_eb_lib.runner.estimate import Timing, seconds_left
 from gec_eb_lib.runtime import progress as bars
+from gec_eb_lib.runtime.progress import duration
 
 
 def worked(cost, seconds):

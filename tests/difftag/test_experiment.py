@@ -7,7 +7,7 @@ import torch
 
 from gec_eb_lib import scoring
 from gec_eb_lib.cli.main import main
-from gec_eb_lib.cli.reproduce import chosen
+from gec_eb_lib.cli.run_options import chosen
 from gec_eb_lib.correcting import correct, export
 from gec_eb_lib.difftag.experiment import DiffTagExperiment
 from gec_eb_lib.difftag.kinds.lstm import LstmForm

@@ -7,10 +7,10 @@ import pytest
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment.workload import relative_costs
 from gec_eb_lib.merging import merge_results
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.results import Results
-from gec_eb_lib.runner.workload import relative_costs
 from gec_eb_lib.search.decoders import RIVALS_MARGIN
 from gec_eb_lib.search.decoding import decode
 

@@ -94,7 +94,7 @@ def test_a_warning_names_its_file(capsys):
         ("compare --metric gleu --hyp ref --baseline short --source src --refs ref", "but src has 3"),
         ("score --metric m2 --hyp half", "give either"),
         ("score --metric m2 --hyp half --gold gold.m2 --refs ref", "give either"),
-        ("score --metric m2 --hyp half --gold gold.m2 --by-type", "needs --metric errant"),
+        ("score --metric m2 --hyp half --gold gold.m2 --by-type mian", "did you mean 'main'"),
         ("compare --hyp half --baseline src --gold gold.m2", "give --metric"),
         ("compare --saved --hyp half --baseline src --gold gold.m2", "carry their own"),
         ("compare --saved --hyp half --baseline src", "half"),

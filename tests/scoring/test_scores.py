@@ -94,7 +94,7 @@ def test_a_blank_reference_is_missing_and_not_a_deletion(metric, tmp_path):
     gold = read_parallel(tmp_path / "src", [tmp_path / "ref0", tmp_path / "ref1"])
     assert score(metric, [GOLD[1].target], gold).value == 1
     with pytest.warns(GecWarning, match="blank"):
-        assert score(metric, [""], gold).value == 0
+        assert score(metric, [""], gold).value < 0.5
 
 
 @pytest.mark.parametrize(

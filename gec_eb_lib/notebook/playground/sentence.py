@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gec_eb_lib.correcting import Corrector
+from gec_eb_lib.correcting.prose import cut_line, sentence_spans
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.models.likelihood import token_log_probs
@@ -18,6 +19,7 @@ from gec_eb_lib.text.edits import apply_edits
 from gec_eb_lib.text.tokenisation import retokenise, straighten_quotes, tokenise
 
 OWN = "its own output"
+MAX_SENTENCES = 5
 MAX_SUBWORDS = 120  # the tables have a column for each
 
 
@@ -35,6 +37,24 @@ class Study:
     pad: str
     # Of each label, by model and by what its decoder read: "gold", OWN or BS-j.
     probabilities: dict[tuple[str, str], list[float]]
+
+
+def split_alike(text: str, target: str, style: str) -> list[tuple[str, str]]:
+    """Each sentence with its target, since the models read one sentence at a time."""
+    sources, targets = (
+        [line.text[line.spans[first][0] : line.spans[end - 1][1]] for first, end in sentence_spans(line)]
+        for line in (cut_line(text, style), cut_line(target, style))
+    )
+    if len(sources) > MAX_SENTENCES:
+        raise GecError(f"Type at most {MAX_SENTENCES} sentences; `gec-eb correct` takes longer text.")
+    if len(sources) == 1:
+        return [(text, target)]
+    if targets and len(targets) != len(sources):
+        raise GecError(
+            f"The text has {len(sources)} sentences and the target "
+            f"{len(targets)}. Mend the target, or empty it."
+        )
+    return list(zip(sources, targets or [""] * len(sources), strict=True))
 
 
 def study(
@@ -88,7 +108,7 @@ def corrections_view(found: Study) -> str:
 def candidates_view(found: Study) -> str:
     texts = views.sentences({"Target": found.target, **found.candidates})
     inputs = {f"{name} input": pieces for name, pieces in found.fitted.items()}
-    return texts.markup + views.decoder_inputs(found.labels, inputs, found.pad).markup
+    return texts.markup + _scrolling(views.decoder_inputs(found.labels, inputs, found.pad).markup)
 
 
 def probabilities_view(found: Study, prefix: str) -> str:
@@ -103,4 +123,9 @@ def probabilities_view(found: Study, prefix: str) -> str:
                 for p in values
             )
             lines.append(f'<tr><th style="{cell}left">{html.escape(label)} after {read}</th>{cells}</tr>')
-    return f"<table>{''.join(lines)}</table>"
+    return _scrolling(f"<table>{''.join(lines)}</table>")
+
+
+def _scrolling(markup: str) -> str:
+    """A wide table scrolls alone, so that the sentences around it still wrap."""
+    return f'<div style="overflow-x:auto">{markup}</div>'

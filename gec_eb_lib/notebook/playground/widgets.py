@@ -22,51 +22,57 @@ except ImportError as error:
 SENTENCES_A_PAGE = 4
 
 
+class _Panel(ipywidgets.VBox):
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """With a still picture, for where no kernel runs."""
+        panes = "".join(child.value for child in self.children if isinstance(child, ipywidgets.HTML))
+        still = f"<p><i>A saved view. Run the notebook to use the controls.</i></p>{panes}"
+        return super()._repr_mimebundle_(**options) | {"text/html": still, "text/plain": "<a panel>"}
+
+
 def sentence_panel(
     correctors: Mapping[str, Corrector], options: Augmentation, text: str, target: str = ""
 ) -> Any:
     """The first of `correctors` is the base model."""
     wide = {"layout": {"width": "95%"}, "continuous_update": False}  # so that only Enter starts the models
     typed = ipywidgets.Text(text, description="Sentence", **wide)
-    wanted = ipywidgets.Text(
-        target,
-        description="Target",
-        placeholder=f"optional; else the correction by {list(correctors)[-1]}",
-        **wide,
-    )
+    # Nothing is ever written into this box: that would race with the user's typing.
+    wanted = ipywidgets.Text(description="Target", **wide)
     ranks = [f"BS-{j}" for j in range(1, options.n_candidates + 1)]
     prefix = ipywidgets.Dropdown(options=[sentence.OWN, *ranks], description="Prefix")
     status, above, below = ipywidgets.HTML(), _pane(), _pane()
 
     @lru_cache(maxsize=8)
-    def studied(text: str, target: str) -> sentence.Study:
-        return sentence.study(correctors, options, text, target)
+    def studied(text: str, target: str) -> list[sentence.Study]:
+        pairs = sentence.split_alike(text, target, next(iter(correctors.values())).style)
+        return [sentence.study(correctors, options, *pair) for pair in pairs]
 
     def refresh(change: Any = None) -> None:
-        if change and change["owner"] is typed and wanted.value:
-            wanted.value = ""  # it was the last sentence's; this refreshes too
-            return
+        usual = target if typed.value == text else ""
+        wanted.placeholder = usual or f"optional; else the correction by {list(correctors)[-1]}"
         status.value, above.value, below.value = "<i>Working…</i>", "", ""
         try:
             if not typed.value.strip():
                 raise GecError("Type a sentence, and press Enter.")
-            found = studied(typed.value, wanted.value)
+            found = studied(typed.value, wanted.value.strip() or usual)
         except Exception as error:  # a callback's traceback would go to a log that nobody has open
             status.value = f"<b>{html.escape(str(error))}</b>"
             if not isinstance(error, GecError):
                 raise
             return
         above.value = _shown(
-            f"<h4>Corrections</h4>{sentence.corrections_view(found)}"
-            f"<h4>The base model's candidates, and the decoder inputs made of them</h4>"
-            f"{sentence.candidates_view(found)}<h4>Probability of each target token, in per cent</h4>"
+            f"<h4>Corrections</h4>{''.join(map(sentence.corrections_view, found))}"
+            "<h4>The base model's candidates, and the decoder inputs made of them</h4>"
+            f"{''.join(map(sentence.candidates_view, found))}"
+            "<h4>Probability of each target token, in per cent</h4>"
         )
-        status.value, below.value = "", _shown(sentence.probabilities_view(found, prefix.value))
+        below.value = _shown("<br>".join(sentence.probabilities_view(each, prefix.value) for each in found))
+        status.value = ""
 
     for control in (typed, wanted, prefix):
         control.observe(refresh, "value")
     refresh()
-    return ipywidgets.VBox([typed, wanted, status, above, prefix, below])
+    return _Panel([typed, wanted, status, above, prefix, below])
 
 
 def differences_panel(
@@ -108,7 +114,7 @@ def differences_panel(
     list_types()
     for control, react in ((first, list_types), (second, list_types), (kind, open_type), (page, show_page)):
         control.observe(react, "value")
-    return ipywidgets.VBox([ipywidgets.HBox([first, second]), ipywidgets.HBox([kind, page]), pane])
+    return _Panel([ipywidgets.HBox([first, second]), ipywidgets.HBox([kind, page]), pane])
 
 
 def _pane() -> Any:
@@ -116,4 +122,6 @@ def _pane() -> Any:
 
 
 def _shown(markup: str) -> str:
-    return View(f'<div style="line-height:1.4">{markup}</div>')._repr_html_()
+    # A widget grows to its widest content, unless that has no width of its own.
+    inner = View(markup)._repr_html_()
+    return f'<div style="line-height:1.4;width:0;min-width:100%">{inner}</div>'

@@ -86,7 +86,7 @@ def _measured(results: Results) -> dict[tuple[str, str, str], Row]:
     counted, order = [ratio for ratio in results.win_ratios if ratio.n_tokens], _compared(results)
     if not counted:
         raise NothingToShow(
-            "Table 7 needs win ratios on the first test set: fine-tune at least two methods first"
+            "Table 7 needs win ratios on the first test set: fine-tune two methods, among them ce or dm"
         )
     by_seed: dict[tuple[str, str, str], list[WinRatio]] = {}
     for ratio in sorted(counted, key=lambda ratio: (order.index(ratio.model_a), order.index(ratio.model_b))):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec, corpus_paths
 from gec_eb_lib.corpora.loading import stream_corpus
+from gec_eb_lib.experiment.cache import MANIFEST
 from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.models.backends.locating import backend_of, cached_config, fairseq_files
 from gec_eb_lib.models.backends.sizes import SHAPES, Shape
@@ -162,3 +163,20 @@ def _parameters(shape: Shape, n_embeddings: int) -> float:
     """An encoder layer and a decoder layer hold three attentions and two feed-forward blocks."""
     both_layers = 3 * 4 * shape.width**2 + 2 * 2 * shape.width * shape.hidden_width
     return shape.n_layers * both_layers + n_embeddings * shape.width
+
+
+def time_to_make(profile: Profile, steps: Sequence[Step], on_gpu: bool) -> tuple[float, str]:
+    """The seconds that the steps which are not cached would take on the nearer of MACHINES, and its name."""
+    machine = MACHINES[on_gpu]
+    missing = [
+        step for step in steps if not all((each.folder / MANIFEST).exists() for each in step.artifacts())
+    ]
+    sizes = {name: corpus_size(profile.spec(name)) or Size(0, 0) for name in profile.used_corpora if missing}
+    counts = {
+        model: count_parameters(model) or machine.n_parameters for step in missing if (model := step.model)
+    }
+    small = MACHINES[0].n_parameters * SMALL_MODEL_SHARE
+    seconds = (
+        machine.seconds(counts[step.model] if step.model else small, work_of(step, sizes)) for step in missing
+    )
+    return sum(seconds), machine.name
