@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,15 +16,32 @@ import pytest
 from bs4 import BeautifulSoup
 from rapidfuzz.distance import Levenshtein
 
+from docs import execute_notebooks
 from gec_eb_lib import scoring
 from gec_eb_lib.correcting.locating import locate
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.notebook.opening import announce, open_results
 from gec_eb_lib.profiles.profile import available
+from gec_eb_lib.report import table3
 from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.files import shipped
+from gec_eb_lib.text.alignment import has_spacy_model
 
+ROOT = Path(__file__).parents[1]
+OTHERS_OF_RESULTS = [
+    "06_table5",
+    "07_table7",
+    "08_figure2",
+    "09_figure3",
+    "10_claims",
+    "14_difftag_results",
+    "best_recipe",
+    "controls",
+    "explore",
+]
 NOTEBOOKS = sorted(shipped("notebooks").glob("*.ipynb"))
-NUMBERED = {path.stem for path in NOTEBOOKS if path.stem[0].isdigit()}
+NUMBERED = {path.stem for path in NOTEBOOKS if path.stem[0].isdigit()} - {"00_start"}
 SYSTEMS = {"Base": ("base", 0), "CE": ("ce", 1), "DA": ("da", 1), "DM": ("dm", 1)}
 
 
@@ -81,17 +99,80 @@ def runs(run, tmp_path):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_clean_short_celled_and_checks_its_parameters_first(path):
+def test_a_notebook_is_executed_short_celled_and_checks_its_parameters_first(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == "python3"
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    assert execute_notebooks.is_in_step(notebook), "run python docs/execute_notebooks.py"
+    assert all(cell.execution_count for cell in cells) and sum(bool(cell.outputs) for cell in cells) > 1
+    outputs = json.dumps([cell.outputs for cell in cells])
+    assert not re.search(
+        r'widget-view|"error"|[ "\'](/home|/tmp|/root|/Users|' + str(ROOT.parent) + ")/", outputs
+    )
+    assert path.stat().st_size < 700_000
+    cells = [cell for cell in cells if cell.id != "published"]
     assert max(len(cell.source.splitlines()) for cell in cells) < 15
     assert [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])] == cells[:1]
     defaults = {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cells[0].source).body}
-    assert (defaults["profile"], defaults["out"]) == ("demo", "")
-    assert "check_notebook_parameters(globals())" in cells[1].source
+    assert (defaults.get("profile", "demo"), defaults.get("out", "")) == ("demo", "")
+    assert f'"{" ".join(defaults)}"' in cells[1].source and "check_notebook_parameters(" in cells[1].source
+    for link in re.findall(
+        r"\]\((?!https?:)([^)#]+)",
+        " ".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown"),
+    ):
+        assert (path.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(("name", "cell_id"), [("00_start", "table3"), ("05_table3", "table")])
+def test_the_saved_table_is_that_of_the_published_numbers(name, cell_id):
+    assert (
+        shown(shipped("notebooks", f"{name}.ipynb"), cell_id) == table3(Results.load("laptop"))._repr_html_()
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "00_start",
+        "05_table3",
+        "evaluate",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS_OF_RESULTS),
+    ],
+)
+def test_a_notebook_of_saved_results_needs_no_torch_and_trains_nothing(name, tmp_path):
+    if name == "evaluate" and not has_spacy_model():
+        pytest.skip("needs the spaCy model en_core_web_sm")
+    (tmp_path / "blocked").mkdir()
+    if name != "08_figure2":  # whose first step shows the scorer's own class
+        (tmp_path / "blocked/torch.py").write_text("raise ImportError('no torch here')")
+    path = os.pathsep.join([str(tmp_path / "blocked"), str(ROOT)])
+    done = python(
+        "papermill", shipped("notebooks", f"{name}.ipynb"), "done.ipynb", cwd=tmp_path, PYTHONPATH=path
+    )
+    assert done.returncode == 0, done.stderr
+    assert not list(tmp_path.glob("runs/*/cache"))
+
+
+def test_the_formulas_worked_by_hand_agree_with_the_library(runs):
+    done, copy = alone("04_fine_tuning", runs, method="ce")
+    assert done.returncode == 0, done.stderr
+    for cell_id, n_rows in {"sums": 3, "cosines": 5, "step": 5}.items():
+        rows = BeautifulSoup(shown(copy, cell_id), "html.parser").select("tbody tr")
+        by_hand, library = zip(*([float(cell.text) for cell in row("td")] for row in rows), strict=True)
+        assert len(rows) == n_rows and by_hand == pytest.approx(library, abs=2e-3)
+
+
+def test_a_long_training_is_announced_with_the_way_around_it(tmp_path, capsys):
+    announce(Experiment("smoke", tmp_path, settings="base.epochs=100000"))
+    assert re.search(r'takes roughly \d+ (h|days).* results = "laptop"', capsys.readouterr().out)
+    announce(Experiment("smoke", tmp_path))
+    assert "takes" not in capsys.readouterr().out
+
+
+def test_saved_results_and_a_profile_are_not_both_taken():
+    with pytest.raises(GecError, match="`profile` would do nothing"):
+        open_results("laptop", "smoke", "")
 
 
 def test_the_command_ends_with_table3_its_notice_and_the_folders(run, experiment):
@@ -110,6 +191,7 @@ def test_every_notebook_leaves_an_executed_copy(run):
         assert all(cell.execution_count for cell in cells), copy
         # The first three are the parameters, those injected, and their check.
         assert all(cell.outputs for cell in cells[3:]), copy
+        assert not any("worked-example" in cell.metadata.tags for cell in cells)
 
 
 @pytest.mark.parametrize("name", ["table3", "table5", "table7"])
@@ -228,9 +310,9 @@ def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missi
 @pytest.mark.parametrize(
     ("name", "cell_id", "cause"),
     [
-        ("07_table7", "table", "needs two methods"),
-        ("08_figure2", "figure", "dm is not among"),
-        ("09_figure3", "figure", "need ce and another"),
+        ("07_table7", "table", "among them ce or dm"),
+        ("08_figure2", "figure", "fine-tune DM first"),
+        ("09_figure3", "save", "need ce and another"),
         ("11_examples", "counts", "takes two methods"),
     ],
 )

@@ -53,10 +53,24 @@ def test_the_sentence_panel_follows_its_controls_and_shows_text_as_text(correcto
     prefix.value = "BS-3"
     assert "DM after BS-3" in text_of(below)
     typed.value = "<img src=x>"
-    assert (target.value, status.value) == ("", "") and "<img" not in above.value and "&lt;" in above.value
+    assert (target.value, status.value) == ("", "") and "rains" not in target.placeholder
+    assert "<img" not in above.value and "&lt;" in above.value
     for value, message in ((" ", "Type a sentence"), ("rain " * 200, "at most 120 subwords")):
         typed.value = value
         assert message in status.value and not above.value
+
+
+def test_several_sentences_are_studied_one_by_one_and_a_typed_target_stays(correctors):
+    def panes(text, wanted):
+        panel = widgets.sentence_panel(correctors, OPTIONS, "It rain")
+        typed, target, status, _, _, below = panel.children
+        target.value, typed.value = wanted, text
+        assert target.value == wanted and "A saved view" in panel._repr_mimebundle_()["text/html"]
+        return text_of(status) + text_of(below)
+
+    alone = [panes("He go.", "He goes."), panes("It rain.", "It rains.")]
+    assert panes("He go. It rain.", "He goes. It rains.") == " ".join(alone)
+    assert "2 sentences and the target 1" in panes("He go. It rain.", "He goes.")
 
 
 def test_differences_are_browsed_by_the_edits_that_only_one_system_makes():

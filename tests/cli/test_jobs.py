@@ -1,0 +1,129 @@
+"""`--jobs` and `--slurm`."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from gec_eb_lib.cli.main import main
+from gec_eb_lib.errors import GecError
+from gec_eb_lib.experiment.steps import Notebook, Step
+from gec_eb_lib.results import Results
+from gec_eb_lib.runner.jobs import Local, run_jobs
+from tests.test_sweeps import profile  # noqa: F401
+
+# Each waits for the other, so neither ends unless they run at once.
+MEET = """
+import os, pathlib, sys, time
+own, other = map(pathlib.Path, sys.argv[1:])
+own.write_text(os.environ["OMP_NUM_THREADS"] + " " + os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+for _ in range(600):
+    if other.exists():
+        sys.exit()
+    time.sleep(0.1)
+sys.exit("alone")
+"""
+BROKEN = "from gec_eb_lib.methods.ce import CrossEntropy\nclass Mine(CrossEntropy):\n    loss = None\n"
+SLURM = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser={user}
+AuthInfo=socket={folder}/munge
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}
+SlurmctldPidFile={folder}/ctld.pid
+SlurmdPidFile={folder}/d.pid
+ProctrackType=proctrack/pgid
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+MpiDefault=none
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+PartitionName=here Nodes=ALL Default=YES
+"""
+
+
+def steps(**needs):
+    return [Step(label, Notebook(""), tuple(own)) for label, own in needs.items()]
+
+
+@pytest.mark.parametrize(("n_gpus", "expected"), [(0, ["4 7,5", "4 7,5"]), (2, ["4 7", "4 5"])])
+def test_independent_steps_run_at_once_each_with_its_share(n_gpus, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7,5")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: n_gpus)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 8)
+    others = {"a": "b", "b": "a", "c": "a"}
+
+    def command(step):
+        return [sys.executable, "-c", MEET, tmp_path / step.label, tmp_path / others[step.label]]
+
+    run_jobs(steps(a="", b="", c="ab"), command, Local(3), tmp_path / "logs")
+    assert [(tmp_path / name).read_text() for name in "ab"] == expected
+    assert (tmp_path / "c").read_text().startswith("8 ")
+
+
+def test_a_failure_stops_only_what_needs_it(tmp_path):
+    def command(step):
+        code = "exit('no luck')" if step.label == "a" else f"open({str(tmp_path / step.label)!r}, 'w')"
+        return [sys.executable, "-c", code]
+
+    with pytest.raises(GecError, match=r"(?s)a failed \(exit status 1\): no luck.*2 of 4 steps are done"):
+        run_jobs(steps(a="", b="", c="a", d="b"), command, Local(2), tmp_path / "logs")
+    assert sorted(path.name for path in tmp_path.glob("?")) == ["b", "d"]
+
+
+def train_beside_a_broken_method(profile, capsys, *options):  # noqa: F811
+    (profile.parent / "mine.py").write_text(BROKEN)
+    out = profile.parent / "run"
+    assert (
+        main(["train", "--profile", str(profile), "--out", str(out), "--methods", "mine,ce", *options]) == 1
+    )
+    assert "mine, seed 1 failed (exit status 1): TypeError" in capsys.readouterr().err
+    assert {key[1] for key in Results.load(out).scores} == {"base", "ce"}
+
+
+@pytest.mark.slow
+def test_a_failed_job_leaves_the_others_results(profile, capsys):  # noqa: F811
+    train_beside_a_broken_method(profile, capsys, "--jobs", "2")
+
+
+@pytest.fixture
+def slurm(tmp_path_factory, monkeypatch):
+    """One node, on loopback."""
+    pytest.importorskip("submitit")
+    if os.geteuid() or not all(map(shutil.which, ("slurmctld", "slurmd", "munged"))):
+        pytest.skip("needs root, and Debian's slurm-wlm and munge")
+    folder = tmp_path_factory.mktemp("slurm")
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        ports = [each.getsockname()[1] for each in (one, other)]
+    text = SLURM.format(host="localhost", ports=ports, user=getpass.getuser(), folder=folder)
+    (folder / "slurm.conf").write_text(text)
+    (folder / "key").write_bytes(os.urandom(64))
+    monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+    files = {"socket": "munge", "key-file": "key", "pid-file": "munge.pid", "seed-file": "seed"}
+    munge = [
+        "munged",
+        "--foreground",
+        "--force",
+        *(f"--{name}={folder / own}" for name, own in files.items()),
+    ]
+    with ExitStack() as stack:
+        for command in (munge, ["slurmctld", "-D"], ["slurmd", "-D", "-N", "localhost"]):
+            stack.callback(stack.enter_context(subprocess.Popen(command)).terminate)
+            time.sleep(1)
+        assert subprocess.run(["srun", "--immediate=30", "true"]).returncode == 0
+        yield
+
+
+@pytest.mark.slow
+def test_the_same_plan_runs_on_slurm(profile, slurm, capsys):  # noqa: F811
+    train_beside_a_broken_method(profile, capsys, "--slurm", "partition=here", "time=10")
