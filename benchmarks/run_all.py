@@ -41,7 +41,7 @@ def count_hangs(n_tries):
             notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
             nbformat.write(notebook, Path(folder, f"{number}.ipynb"))
             page = browser.new_page(viewport={"width": 1200, "height": 2600})
-            run_all(page, address.format(f"{number}.ipynb") + "&reset")
+            run_all(page, address.format(f"lab/tree/{number}.ipynb") + "&reset")
             try:
                 page.get_by_text("all cells ran").wait_for(timeout=1000 * PATIENCE_SECONDS)
             except TimeoutError:

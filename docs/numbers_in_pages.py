@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import fmean
 
 from gec_eb_lib.report import best_recipe, controls
+from gec_eb_lib.report.exhibits import CAO_FIGURES, CAO_TABLES, DIFFTAG
 from gec_eb_lib.report.score_rows import interval_text, measured_rows
 from gec_eb_lib.report.selection import METHODS, paper
 from gec_eb_lib.report.table import signed
 from gec_eb_lib.results import Results
-from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import compare
 from gec_eb_lib.systems import LABELS
 
@@ -27,7 +27,7 @@ NAMES = LABELS | {"base": "before fine-tuning"}
 
 @cache
 def published(name):
-    return Results.load(shipped("data", "results", name))
+    return Results.load(name)
 
 
 def table(heads, rows):
@@ -159,6 +159,19 @@ def ukrainian_controls():
         for row in rows
     )
     return table([*heads, "exposure gap"], cells)
+
+
+def gallery():
+    """Long tables fold away."""
+    sections = []
+    for name in (*CAO_TABLES, *CAO_FIGURES, "best_recipe", *DIFFTAG):
+        text = (ROOT / "figures" / f"{name}.md").read_text("utf-8")
+        text = re.sub(r"\]\((\w+\.png)\)", r"](../figures/\1)", text)
+        if text.count("\n") > 25:
+            text = f"<details><summary>The table</summary>\n\n{text}\n</details>\n"
+        files = ", ".join(f"[{suffix}](../figures/{name}.{suffix})" for suffix in ("csv", "md", "tex"))
+        sections.append(f"## `{name}`\n\nFiles: {files}.\n\n{text}")
+    return "\n\n" + "\n".join(sections) + "\n"
 
 
 def filled(text):

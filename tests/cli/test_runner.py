@@ -162,7 +162,7 @@ Results(profile, "No evidence.", scores={("t", "dm", seed): score for seed in se
     assert main(["reproduce", "--profile", "mine.toml", "--methods", "dm", "--seeds", "4,5"]) == 0
     out, err = capfd.readouterr()
     assert out.startswith("Table 3.") and "Profile: mine.toml. No evidence." in out
-    assert "DM 2 75.0 50.0 68.2±0.0" in " ".join(out.split()) and "runs/mine/figures" in out
+    assert "DM 75.0 50.0 68.2±0.0" in " ".join(out.split()) and "runs/mine/figures" in out
     assert (
         "[1/1] 05_table3-dm: done" in err and (tmp_path / "runs/mine/notebooks/05_table3-dm.ipynb").exists()
     )

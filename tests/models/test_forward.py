@@ -99,3 +99,19 @@ def test_dropout_acts_only_where_it_is_asked_for(family):
     with model.dropping(0.3):
         assert not torch.allclose(logits(), before)
     assert torch.equal(logits(), before)
+
+
+@pytest.mark.parametrize("family", ["t5", "bart"])
+def test_token_weights_scale_each_token_s_loss(family):
+    model = tiny_model(family)
+    sources, targets = (
+        [model.vocabulary.encode(text) for text in texts] for texts in (("a b", "c"), ("a b c", "d"))
+    )
+    weights = [[float(t + b) for t in range(len(target))] for b, target in enumerate(targets)]
+    log_probs = token_log_probs(model, sources, targets, targets)
+    expected = -sum(w * p for row in zip(weights, log_probs, strict=True) for w, p in zip(*row, strict=True))
+    inputs = [[target, target] for target in targets]
+    found = weighted_loss(
+        model, model.encode(sources), targets, inputs, [0.25, 0.75], [0, 0], token_weights=weights
+    )
+    assert found.item() == pytest.approx(expected, rel=1e-4)

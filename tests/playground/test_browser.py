@@ -30,7 +30,7 @@ def copy_unless_there(source, copy):
 
 @contextmanager
 def jupyter_lab(folder):
-    """The address of `./run lab` in a copy of the checkout, with no settings of the user's and no internet."""
+    """The address of `./run lab` in a copy of the checkout, without the user's settings or the internet."""
     for name in ("notebooks", "docs", "data/jupyterlab"):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True, copy_function=copy_unless_there)
     launched = re.search(r"run_module jupyterlab (.*?) \"\$@\"", (ROOT / "run").read_text(), re.DOTALL)[1]
