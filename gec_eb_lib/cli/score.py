@@ -1,9 +1,6 @@
 """`gec-eb score`: one system's score, or a leaderboard of several, with an error analysis."""
 
 import argparse
-import json
-import shutil
-import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,10 +9,10 @@ from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 from gec_eb_lib.cli.options import add_force, add_style
+from gec_eb_lib.cli.score_output import print_one, show_ranking
 from gec_eb_lib.cli.scoring_options import (
     FILES,
     add_scoring_options,
-    print_counts,
     read_gold,
     read_outputs,
     saved_scores,
@@ -26,7 +23,7 @@ from gec_eb_lib.errors import GecError, GecWarning, unknown
 
 if TYPE_CHECKING:
     from gec_eb_lib.analysis.error_types import ErrorAnalysis
-    from gec_eb_lib.scoring import Gold, Ranking, Score
+    from gec_eb_lib.scoring import Gold
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -90,11 +87,11 @@ def _score(args: argparse.Namespace) -> None:
     if args.save:
         first.save(args.save, args.force)
     if not paths[1:]:
-        _print_one(args, first, *(each.get(str(paths[0])) for each in (analyses, extracted)))
+        print_one(args, first, analyses.get(str(paths[0])), extracted.get(str(paths[0])))
     if paths[1:] or args.out:
         ranking = rank(by_system(scores), args.resamples, args.seed)
         order = dict.fromkeys([*(args.pair or ()), *(each.name for each in ranking.systems)])
-        _show(args, ranking, files, by_system(analyses, order), by_system(extracted), gold.label)
+        show_ranking(args, ranking, files, by_system(analyses, order), by_system(extracted), gold.label)
 
 
 def _systems(args: argparse.Namespace) -> dict[str, list[Path]]:
@@ -157,92 +154,3 @@ def _unrepeated() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GecWarning)
         yield
-
-
-def _by_type(analyses: "Sequence[ErrorAnalysis]", level: str) -> dict[str, dict[str, float]]:
-    return {kind: each.summary() for kind, each in analyses[0].by_type(level).items()}
-
-
-def _print_one(args: argparse.Namespace, score: "Score", analysis: Any, extracted: Any) -> None:
-    by_type = _by_type([analysis], args.by_type) if analysis else {}
-    if args.json:
-        print(
-            json.dumps(
-                {**score.summary(), "signature": str(score.signature)}
-                | ({"by_type": by_type} if analysis else {})
-            )
-        )
-        return
-    if analysis and (typed := analysis.scores["correction"]).signature != score.signature:
-        print_counts({**by_type, "all": typed.summary()}, typed)
-        print()
-        by_type = {}
-    print_counts(
-        {**by_type, "all": score.summary()} | ({"re-extracted": extracted.summary()} if extracted else {}),
-        score,
-    )
-
-
-def _show(
-    args: argparse.Namespace,
-    ranking: "Ranking",
-    files: Mapping[str, list[Path]],
-    analyses: Any,
-    extracted: Any,
-    test: str,
-) -> None:
-    is_many = sum(map(len, files.values())) > 1
-    if is_many and args.json:
-        print(json.dumps(_as_json(ranking, files, analyses, args.by_type)))
-    elif is_many:
-        from gec_eb_lib.report import error_types, error_types_pair, leaderboard
-
-        tables = [leaderboard(ranking, test, extracted)]
-        tables += (
-            [(error_types_pair if ranking.pairs else error_types)(analyses, args.by_type, test)]
-            if analyses
-            else []
-        )
-        print(
-            *(table.text(shutil.get_terminal_size((120, 0)).columns or 120) for table in tables), sep="\n\n"
-        )
-        print(f"[{ranking.systems[0].scores[0].signature}]")
-    if args.out:
-        from gec_eb_lib.report import write_evaluation
-
-        options = {"extracted": extracted, "style": args.style, "bare": args.bare, "force": args.force}
-        paths = write_evaluation(ranking, args.out.expanduser(), analyses, test, **options)
-        print(f"gec-eb: wrote {len(paths)} files into {args.out}", file=sys.stderr)
-
-
-def _as_json(
-    ranking: "Ranking", files: Mapping[str, list[Path]], analyses: Any, level: str
-) -> dict[str, Any]:
-    """The systems keep the order in which they were given."""
-    systems = {}
-    for place, each in enumerate(ranking.systems, 1):
-        facts = {
-            "rank": place,
-            "interval": each.interval,
-            "groups": each.groups,
-            "files": list(map(str, files[each.name])),
-        }
-        systems[each.name] = {
-            "name": each.name,
-            **each.summary(),
-            "signature": str(each.scores[0].signature),
-            **facts,
-        }
-        if analyses and len(analyses[each.name]) == 1:
-            systems[each.name]["by_type"] = _by_type(analyses[each.name], level)
-    pairs = [
-        {
-            "system": pair.system,
-            "baseline": pair.baseline,
-            **vars(pair.comparison),
-            "p_holm": pair.p_holm,
-            "differs": pair.differs,
-        }
-        for pair in ranking.pairs
-    ]
-    return {"systems": [systems[name] for name in files], "pairs": pairs}

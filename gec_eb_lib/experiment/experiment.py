@@ -52,6 +52,8 @@ class Experiment:
             raise GecError(
                 "`settings` change a profile that is given by name or file; give the keys to `make_profile`"
             )
+        if overrides and dev:
+            raise GecError(f'beside other settings, give the dev set among them, as in settings="dev={dev}"')
         own = profile if isinstance(profile, Profile) else load_profile(profile, overrides)
         own = replace(own, dev=dev, devs={}) if dev else own
         self.profile = replace(

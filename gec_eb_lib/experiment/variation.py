@@ -28,6 +28,7 @@ from gec_eb_lib.profiles.overrides import Settings
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.numbers import PER_RUN, Run
 from gec_eb_lib.runtime.files import short_digest
+from gec_eb_lib.runtime.hardware import choose_hardware
 from gec_eb_lib.systems import SETTING, system_named
 
 # These choose what is run and shown, and change no number.
@@ -105,7 +106,9 @@ class Variation:
                 profile = load_profile(
                     self._profile, {k: v for k, v in self._settings.items() if k not in keys}
                 )
-                other = open_workspace(profile, self.space.cache.root.parent, self.space.cache.hardware)
+                is_alike = profile.precision == self.space.profile.precision
+                hardware = self.space.cache.hardware if is_alike else choose_hardware(profile.precision)
+                other = open_workspace(profile, self.space.cache.root.parent, hardware)
                 self._spaces[keys] = other if _test_sets(other) == _test_sets(self.space) else None
         return self._spaces[keys]
 

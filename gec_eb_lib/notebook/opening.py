@@ -23,7 +23,7 @@ from gec_eb_lib.runtime.files import run_folder
 from gec_eb_lib.runtime.ownership import write_files
 from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 from gec_eb_lib.runtime.progress import EVENTS_VARIABLE, duration
-from gec_eb_lib.systems import BASE
+from gec_eb_lib.systems import BASE, CAO
 
 if TYPE_CHECKING:
     from gec_eb_lib.experiment import Experiment
@@ -39,7 +39,11 @@ def announce(experiment: "Experiment", notebooks: Collection[str] = (), recipe: 
     print(f"Profile {profile.name}, in {experiment.out}. {profile.notice}")
     if os.environ.get(EVENTS_VARIABLE):
         return  # the command that runs this notebook shows its own estimate
-    steps = [step for step in experiment.plan(recipe) if not notebooks or step.notebook.name in notebooks]
+    steps = [
+        step
+        for step in experiment.plan(recipe or not profile.methods)
+        if not notebooks or step.notebook.name in notebooks
+    ]
     seconds, machine = time_to_make(profile, steps, on_gpu=experiment.hardware.device.type == "cuda")
     if seconds > SECONDS_WORTH_SAYING:
         name = profile.name if profile.name in published() else "laptop"
@@ -111,6 +115,7 @@ def open_results(
     settings: object = "",
     show: str = "chosen",
     recipe: bool = False,
+    paper: str = CAO,
 ) -> Source:
     """From a results notebook's parameters."""
     if show not in ("chosen", "all"):
@@ -131,6 +136,10 @@ def open_results(
             'To train, set results = ""'
         )
     saved = Results.load(results)
+    if not saved.of_paper(paper).scores:
+        raise GecError(
+            f"{results} has no system of this notebook's paper; try {'laptop' if paper == CAO else 'difftag'}"
+        )
     if strangers := [name for name in parse_names(methods) if name not in systems_in(saved)]:
         raise GecError(unknown("system", strangers[0], systems_in(saved)))
     # Not the profile's own run folder, whose figures are of the user's own training.

@@ -2,16 +2,11 @@
 
 from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report.cao.claims import claims, claims_checks
+from gec_eb_lib.report.cao.differences import table3_differences, table13_differences
 from gec_eb_lib.report.cao.figure2 import figure2, figure2_rewards
 from gec_eb_lib.report.cao.figure3 import figure3, figure3_differences
 from gec_eb_lib.report.cao.table2 import table2
-from gec_eb_lib.report.cao.table3 import (
-    table3,
-    table3_differences,
-    table3_variants,
-    table13,
-    table13_differences,
-)
+from gec_eb_lib.report.cao.table3 import table3, table3_variants, table13
 from gec_eb_lib.report.cao.table5 import table5
 from gec_eb_lib.report.cao.table7 import table7, table7_scopes
 from gec_eb_lib.report.cao.table8 import table8

@@ -127,3 +127,18 @@ def slurm(tmp_path_factory, monkeypatch):
 @pytest.mark.slow
 def test_the_same_plan_runs_on_slurm(profile, slurm, capsys):  # noqa: F811
     train_beside_a_broken_method(profile, capsys, "--slurm", "partition=here", "time=10")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_a_whole_run_under_other_settings_as_jobs_and_its_report(profile, capsys):  # noqa: F811
+    out = profile.parent / "run"
+    options = ["--profile", str(profile), "--out", str(out), "--methods", "ce,dm", "--jobs", "2"]
+    assert main(["reproduce", *options, "--set", "finetune.learning_rate=0.01"]) == 0
+    assert "DM, learning_rate=0.01" in capsys.readouterr().out
+    own = out / "settings/finetune.learning_rate=0.01"
+    assert {"figure2.pdf", "figure3.pdf", "table7.tex", "claims.tex"} <= {
+        path.name for path in own.glob("figures/*")
+    }
+    assert (out / "figures/table3.tex").is_file() and len(list(out.glob("cache/dm-*"))) == 1
+    assert main(["report", "--results", str(out), "--out", str(out)]) == 0

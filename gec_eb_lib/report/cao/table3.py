@@ -1,10 +1,9 @@
-"""Tables 3 and 13: every system's scores, with significance; and the differences and variants beside them.
+"""Tables 3 and 13: every system's scores, with significance.
 
 Their frames are alike: a row for each system on each test set, with scores in per cent as means over seeds.
 """
 
 from collections.abc import Sequence
-from itertools import product
 
 from gec_eb_lib.errors import NothingToShow, NotNeeded
 from gec_eb_lib.report.choice import Chosen, Labels, Names, choose, chosen_order, ordered
@@ -13,9 +12,7 @@ from gec_eb_lib.report.score_rows import (
     LEVEL,
     MARKS,
     Row,
-    interval_text,
     measured_rows,
-    p_text,
     score_cells,
     seed_notes,
 )
@@ -26,14 +23,13 @@ from gec_eb_lib.report.selection import (
     label_of_test,
     main_systems,
     main_tests,
-    minus,
     missing_notes,
     own_corpora,
     paper,
     scored_tests,
     system_label,
 )
-from gec_eb_lib.report.table import Table, make_table, signed
+from gec_eb_lib.report.table import Table, make_table
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
 from gec_eb_lib.systems import BASE, CAO
@@ -44,13 +40,13 @@ OF_SEVERAL = {"ce": "the CE that heads its block", "da": "the matching DA"}
 
 def table3(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     results = choose(results, systems, tests, labels).of_paper(CAO)
-    return _scores("table3", "Table 3. Scores on the test sets", results, _tests_of_table3(results))
+    return _scores("table3", "Table 3. Scores on the test sets", results, tests_of_table3(results))
 
 
 def table13(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     """As Table 3, on the test sets of other domains."""
     results = choose(results, systems, tests, labels).of_paper(CAO)
-    return _scores("table13", "Table 13. Scores in other domains", results, _tests_of_table13(results))
+    return _scores("table13", "Table 13. Scores in other domains", results, tests_of_table13(results))
 
 
 def table3_variants(
@@ -58,7 +54,7 @@ def table3_variants(
 ) -> Table:
     """The variants and controls that Table 3 has no room for, each under its baseline."""
     results = choose(results, systems, tests, labels).of_paper(CAO)
-    rows = _measured(results, _tests_of_table3(results))
+    rows = rows_on(results, tests_of_table3(results))
     present = list(dict.fromkeys(row["name"] for row in rows))
     if not (variants := set(present) - set(main_systems(results, present))):
         raise NotNeeded("Table 3 shows every system of these results")
@@ -73,42 +69,27 @@ def table3_variants(
     )
 
 
-def table3_differences(
-    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
-) -> Table:
-    """Each system minus the CE and the DA that it is tested against."""
-    results = choose(results, systems, tests, labels).of_paper(CAO)
-    return _differences("table3_differences", results, _tests_of_table3(results))
-
-
-def table13_differences(
-    results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
-) -> Table:
-    results = choose(results, systems, tests, labels).of_paper(CAO)
-    return _differences("table13_differences", results, _tests_of_table13(results))
-
-
-def _tests_of_table3(results: Results) -> list[str]:
+def tests_of_table3(results: Results) -> list[str]:
     if not results.scores:
         raise NothingToShow("Table 3 needs scores, and these results have none: fine-tune a model first")
     return main_tests(results)
 
 
-def _tests_of_table13(results: Results) -> list[str]:
+def tests_of_table13(results: Results) -> list[str]:
     wanted = paper()["table13"]["test_sets"]
     if tests := [name for name in scored_tests(results) if name in wanted]:
         return tests
     raise NothingToShow(f"Table 13 needs scores on any of {', '.join(wanted)}: add them to `extra_tests`")
 
 
-def _measured(results: Results, tests: Sequence[str]) -> list[Row]:
+def rows_on(results: Results, tests: Sequence[str]) -> list[Row]:
     """Ensembles are in Table 2, unless the author names them."""
     rows = (row for test in tests for row in measured_rows(results, test).values())
     return [row for row in rows if chosen_order(results) or not results.system(row["name"]).is_ensemble]
 
 
 def _scores(name: str, title: str, results: Results, tests: list[str]) -> Table:
-    rows = _measured(results, tests)
+    rows = rows_on(results, tests)
     present = list(dict.fromkeys(row["name"] for row in rows))
     shown = [row for row in rows if row["name"] in main_systems(results, present)]
     panel = _panel(results, shown)
@@ -198,26 +179,3 @@ def _put_reported(panel: Panel, results: Results, rows: list[Row], name: str, te
         else:
             panel.put(label, "Reported" + " F0.5" * (name == "table3"), {test: cells[row["measure"]]})
     return [f"Reported: by {paper()['citation']} for a {paper()['model']}, with their marks."] * bool(rows)
-
-
-def _differences(name: str, results: Results, tests: list[str]) -> Table:
-    measured, rows = _measured(results, tests), []
-    panels = {role: Panel(f"Against {role.upper()}", "Systems") for role in MARKS}
-    for row, role in product(measured, MARKS):
-        if (column := f"vs_{role}") in row:
-            facts = {key: row[key] for key in ("system", "test_set", "metric", "origin", "seeds")}
-            tested = {key: row[f"{column}_{key}"] for key in ("low", "high", "p", "sign_test_p")}
-            rows.append(facts | {"against": row[f"{column}_system"], "difference": row[column]} | tested)
-            cells = {row["measure"]: signed(row[column]), "95% interval": interval_text(row, column)}
-            pair, test = (
-                minus(row["system"], row[f"{column}_system"]),
-                label_of_test(results, row["test_set"]),
-            )
-            panels[role].put(pair, test, cells | {"p": p_text(row[f"{column}_p"])})
-    if not rows:
-        raise NothingToShow("differences need CE or DA and another system: fine-tune ce and da first")
-    notes = ["By the paired bootstrap; p is one-sided, and small where the first system is the better."]
-    notes += seed_notes(rows, spread=False) + base_notes(results, (row["name"] for row in measured))
-    return make_table(
-        name, "Differences between systems, in points", results, rows, list(panels.values()), notes
-    )

@@ -54,7 +54,7 @@ def as_markdown(panels: Sequence[Panel], caption: Caption) -> str:
         # Markdown has one header row and no spans, so a group's name goes before its first column's.
         for index, (group, name) in enumerate(panel.columns, 1):
             if group and name == panel.groups[group][0]:
-                grid[0][index] = f"{markdown_text(group)}: {grid[0][index]}"
+                grid[0][index] = f"{markdown_text(group)}{',' if ':' in group else ':'} {grid[0][index]}"
         rows = ["| " + " | ".join(row) + " |" for row in grid]
         rows.insert(1, "|" + "".join(":--|" if side == "l" else "--:|" for side in panel.alignments()))
         blocks += [f"*{markdown_text(panel.heading)}*"] * bool(panel.heading) + ["\n".join(rows)]
