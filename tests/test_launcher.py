@@ -41,7 +41,7 @@ case $call in
     *"pip install"*--force-reinstall*) : >"$prefix/cuda-wheel" ;;
     *torch.version.cuda*) [ -f "$prefix/cuda-wheel" ] ;;
     *torch.__version__*) echo 2.10.0 ;;
-    *runpy*gec_eb_lib*) exec "$REAL_PYTHON" "$@" ;;
+    *runpy*") gec_eb_lib "*) exec "$REAL_PYTHON" "$@" ;;
     *runpy*) shift 2; echo "$*" ;;
 esac
 """

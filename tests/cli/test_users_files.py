@@ -35,8 +35,8 @@ def test_no_option_that_is_given_twice_is_dropped(capsys):
     assert main([*SCORE, "--hyp", "src.txt", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert [(system["name"], system["tp"]) for system in printed["systems"]] == [
-        ("hyp.txt", 1),
-        ("src.txt", 0),
+        ("hyp", 1),
+        ("src", 0),
     ]
     with pytest.raises(SystemExit):
         main([*SCORE, "--source", "ref.txt"])

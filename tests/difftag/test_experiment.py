@@ -1,12 +1,11 @@
 import importlib.util
-from argparse import Namespace
 from dataclasses import replace
 
 import pytest
 import torch
 
 from gec_eb_lib import scoring
-from gec_eb_lib.cli.main import main
+from gec_eb_lib.cli.main import _parser, main
 from gec_eb_lib.cli.run_options import chosen
 from gec_eb_lib.correcting import correct, export
 from gec_eb_lib.difftag.experiment import DiffTagExperiment
@@ -171,10 +170,10 @@ def test_which_systems_a_command_runs(monkeypatch):
         "smt",
         "tags",
     ]
-    assert chosen(Namespace(profile="demo", methods=None, seeds=None))[1] == ["ce", "da", "dm"]
+    assert chosen(_parser().parse_args(["train", "--profile", "demo"]))[1] == ["ce", "da", "dm"]
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.warns(GecWarning, match="LSTMs are left out"):
-        assert chosen(Namespace(profile="difftag", methods=None, seeds=None))[1][0] == "smt"
+        assert chosen(_parser().parse_args(["train", "--profile", "difftag"]))[1][0] == "smt"
     with pytest.raises(GecError, match="char needs fairseq"):
         Experiment("difftag", methods="char")
 

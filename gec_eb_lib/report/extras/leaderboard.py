@@ -37,6 +37,8 @@ def leaderboard(systems: Systems | Ranking, test: str = "", extracted: Systems |
         row["sd"] = stdev(100 * score.value for score in each.scores) if each.scores[1:] else math.nan
         cells = {"Seeds": str(len(each.scores))} if has_seeds else {}
         cells |= {head: f"{values[key]:.1f}" for key, head in HEADS.items() if key in values}
+        if values.get("tp") == values.get("fp") == 0:
+            cells["P"] = "–"  # the scorers' 100% for no edits would be set as the best
         cells[like.measure] = f"{values[like.scorer.key]:.1f}" + f"±{row['sd']:.1f}" * (len(each.scores) > 1)
         cells["95% interval"] = f"[{low:.1f}, {high:.1f}]"
         panel.put(
@@ -53,7 +55,7 @@ def leaderboard(systems: Systems | Ranking, test: str = "", extracted: Systems |
     notes = [f"Systems that share a letter cannot be told apart ({_tests(ranking)})."] * bool(ranking.pairs)
     notes += ["Several seeds give their mean, ± standard deviation."] * has_seeds
     title = f"{like.scorer.label} scores" + f" on {test}" * bool(test) + ", in per cent"
-    return Table("leaderboard", tidy(rows), [panel], scored_caption(title, like, notes))
+    return Table("leaderboard", tidy(rows), [panel], scored_caption(title, like, notes), narrow=True)
 
 
 def leaderboard_pairs(systems: Systems | Ranking, test: str = "") -> Table:
