@@ -1,6 +1,7 @@
 """What only a real installation shows: the CUDA swap, and exports under an older transformers."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ for folder in sys.argv[1:]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
     inputs = tokenizer("translate English to German: The house is old .", return_tensors="pt")
-    ids = model.generate(**inputs, max_length=20)[0]
+    ids = model.generate(**inputs, max_length=20, num_beams=5)[0]
     print(inputs.input_ids.tolist(), ids.tolist(), ascii(tokenizer.decode(ids, skip_special_tokens=True)))
 print(transformers.__version__)
 """
@@ -71,4 +72,6 @@ def test_exports_write_the_same_under_transformers_4_and_5(tmp_path):
         sys.executable, "-c", GENERATE, *folders, PYTHONPATH=str(tmp_path / "older")
     ).splitlines()
     assert (version[0], old_version[:4]) == ("5", "4.57")
-    assert old == new and all("'D" in line and " ist alt" in line for line in old[:2]), old
+    assert old == new
+    originals = run(sys.executable, "-c", GENERATE, *models[:2], PYTHONPATH=str(tmp_path / "older"))
+    assert [line.split(" '")[-1] for line in old[:2]] == re.findall(r" '(.*)", originals)

@@ -147,7 +147,7 @@ def test_it_opens_on_the_start_notebook_whose_links_lead_to_the_manual(page, tmp
     with jupyter_lab(tmp_path) as address:
         run_all(page, address.format(""))
         page.locator(".jp-OutputArea img").nth(1).wait_for()
-        assert page.get_by_text("Table 3. Scores on the test sets").is_visible()
+        assert page.get_by_role("heading", name="Table 3. Scores on the test sets").is_visible()
         page.screenshot(path=tmp_path / "start.png")
         page.get_by_role("link", name="the results page").click()
         page.get_by_role("heading", name="A second base model").wait_for(timeout=60_000)
