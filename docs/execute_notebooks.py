@@ -21,9 +21,9 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PUBLISHED = {"best_recipe": "best", "14_difftag_results": "difftag"}  # all others show laptop
 INJECTED = "injected-parameters"
 # Papermill replaces this cell whenever it is given parameters, so a batch run trains as the defaults say.
-CHOICE = """# Parameters
-# The outputs below are of our published run. Delete this cell to train `profile` instead.
-results = "{}\""""
+CHOICE = """# Unless you have chosen otherwise above, show our published run. Delete this cell to train the demo.
+if profile == "demo" and not (results or settings):
+    results = "{}\""""
 
 
 def digest(notebook):

@@ -92,7 +92,8 @@ class Results(Numbers):
             for kind, summary in parts.items():
                 numbers = {key: n if key in ("tp", "fp", "fn") else 100 * n for key, n in summary.items()}
                 rows.append(facts | {"metric": score.metric} | ({"type": kind} if by_type else {}) | numbers)
-        return pd.DataFrame(rows)
+        frame = pd.DataFrame(rows)
+        return frame.astype({name: "Int64" for name in ("tp", "fp", "fn") if name in frame})
 
 
 def saved_results(run: Path) -> Results:
