@@ -21,7 +21,8 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PUBLISHED = {"best_recipe": "best", "14_difftag_results": "difftag"}  # all others show laptop
 INJECTED = "injected-parameters"
 # Papermill replaces this cell whenever it is given parameters, so a batch run trains as the defaults say.
-CHOICE = """# Unless you have chosen otherwise above, show our published run. Delete this cell to train the demo.
+CHOICE = """\
+# Unless you have chosen otherwise above, show our published run. Delete this cell to train the demo.
 if profile == "demo" and not (results or settings):
     results = "{}\""""
 
