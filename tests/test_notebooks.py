@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nbformat
 import pandas as pd
+import papermill
 import pytest
 from bs4 import BeautifulSoup
 from rapidfuzz.distance import Levenshtein
@@ -115,6 +116,7 @@ def test_a_notebook_is_executed_short_celled_and_checks_its_parameters_first(pat
     assert max(len(cell.source.splitlines()) for cell in cells) < 15
     assert [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])] == cells[:1]
     defaults = {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cells[0].source).body}
+    assert list(papermill.inspect_notebook(path)) == list(defaults)
     assert (defaults.get("profile", "demo"), defaults.get("out", "")) == ("demo", "")
     assert f'"{" ".join(defaults)}"' in cells[1].source and "check_notebook_parameters(" in cells[1].source
     for link in re.findall(
