@@ -11,7 +11,7 @@ import torch
 from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.base_model import to_pairs
 from gec_eb_lib.methods.fitting import fit_candidates
-from gec_eb_lib.models.backends.opening import load_model
+from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.models.batches import Batch, by_length
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
@@ -33,7 +33,7 @@ def model_folder() -> Path:
 def cpu_model(float32: bool = False) -> Model:
     chosen = choose_hardware()
     dtype = chosen.dtype if chosen.device.type == "cpu" and not float32 else torch.float32
-    return load_model("transformers", str(model_folder()), Hardware(dtype=dtype))
+    return open_any(model_folder(), Hardware(dtype=dtype))
 
 
 def examples(n: int) -> list[Example]:

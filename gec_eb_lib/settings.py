@@ -23,6 +23,10 @@ class ModelSettings:
     size: Size = "tiny"
     family: Literal["t5", "bart"] = "t5"  # of a transformers model from scratch
     vocabulary_size: int = bounded(10_000, 50)  # paper
+    # Text before each source, and all the text around it. Without them, the model's own prompt is used.
+    prefix: str = ""
+    template: str = ""
+    lora_rank: int = bounded(0, 0)  # trains adapters of this rank alone; 0 trains all weights
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def tiny_batch(model, n_candidates=3, seed=0):
         return tuple(ids)
 
     targets = [vocabulary.encode(sentence) for sentence in SENTENCES]
-    sources = [vocabulary.encode(sentence.replace("the ", "")) for sentence in SENTENCES]
+    sources = [vocabulary.encode_source(sentence.replace("the ", "")) for sentence in SENTENCES]
     return [
         Pair(s, t, tuple(noisy(t) for _ in range(n_candidates)))
         for s, t in zip(sources, targets, strict=True)
@@ -68,7 +68,7 @@ def plain_loss(model, pair, inputs, smoothing=0.0):
 
 
 def gradient_of(model, loss):
-    gradients = torch.autograd.grad(loss, list(model.module.parameters()))
+    gradients = torch.autograd.grad(loss, list(model.trained_parameters().values()), materialize_grads=True)
     return torch.cat([gradient.to_dense().flatten() for gradient in gradients])
 
 

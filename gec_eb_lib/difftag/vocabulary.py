@@ -58,6 +58,7 @@ class BorrowedTags(TagVocabulary):
     def __init__(self, model: Model) -> None:
         self.plain = plain = model.vocabulary
         super().__init__(pad=plain.pad, start=plain.start, end=plain.end, opening=plain.opening)
+        self.prompt, self.before, self.after = plain.prompt, plain.before, plain.after
         # An embedding table may have more rows than there are symbols.
         known = [i for i, piece in enumerate(plain.pieces(range(model.n_symbols))) if piece is not None]
         self.stand_in, self.tags = known[-5], tuple(known[-4:])

@@ -7,7 +7,7 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from gec_eb_lib.analysis.win_ratios import gold_tokens
-from gec_eb_lib.experiment.base_model import base_model
+from gec_eb_lib.experiment.base_model import base_model, to_pairs
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.evaluation import outputs, retokenised_outputs
 from gec_eb_lib.experiment.fine_tuning import candidates
@@ -56,9 +56,12 @@ def noisy_inputs(space: Workspace) -> Artifact:
         pairs = list(
             zip(retokenised_outputs(space, decoded, test), (e.target for e in examples), strict=True)
         )
-        fitted, encode = fit_candidates(pairs, model.vocabulary, alignment), model.vocabulary.encode
-        rows = [(encode(e.source), encode(e.target), ids) for e, ids in zip(examples, fitted, strict=True)]
-        kept = [(number, *row) for number, row in enumerate(rows) if max(map(len, row)) <= model.max_length]
+        rows = zip(to_pairs(model, examples), fit_candidates(pairs, model.vocabulary, alignment), strict=True)
+        kept = [
+            (number, pair.source, pair.target, ids)
+            for number, (pair, ids) in enumerate(rows)
+            if max(model.length_of(pair.source), len(pair.target)) <= model.max_length
+        ]
         write_content(folder, rows=kept)
 
     return space.cache.artifact("noisy", 2, make, [base, decoded], alignment=alignment)

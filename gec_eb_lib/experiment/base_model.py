@@ -8,15 +8,19 @@ from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.experiment.cache import RESUME_FILE, Artifact, digest_of, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.backends.locating import backend_of, model_files
-from gec_eb_lib.models.backends.opening import create_model, open_any
+from gec_eb_lib.models.backends.opening import create_model, open_any, open_with_new_adapters
 from gec_eb_lib.models.batches import Batch, Pair, shuffled_batches
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.prompt import Prompt, own_prompt
 from gec_eb_lib.runtime import processes
+from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.systems import SHARED_SEED
 from gec_eb_lib.text.examples import Example
@@ -50,9 +54,20 @@ class Streamed(CrossEntropy):
 
 def initial_model(space: Workspace) -> Artifact:
     settings, stages = space.profile.model, (*space.profile.base, space.profile.finetune)
+    prompt = (
+        Prompt(settings.prefix, settings.template).over(own_prompt(settings.name))
+        if settings.name
+        else Prompt()
+    )
 
     def copy(folder: Path) -> None:
-        open_any(settings.name, space.cache.hardware).save(folder)
+        model = open_any(settings.name, Hardware(), prompt)  # on the CPU, which has the most room
+        model.merge_adapters()
+        model.module.to(space.cache.hardware.dtype if settings.lora_rank else torch.float32)
+        model.save(folder)
+
+    def adapt(folder: Path) -> None:
+        open_with_new_adapters(frozen.folder, settings.lora_rank, SHARED_SEED).save(folder)
 
     def create(folder: Path) -> None:
         seen = (
@@ -67,7 +82,13 @@ def initial_model(space: Workspace) -> Artifact:
             "initial", 1, create, model=settings, data=[space.pairs.key(s) for s in stages]
         )
     source = [digest_of(path) for path in model_files(settings.name)] or settings.name
-    return space.cache.artifact("initial", 1, copy, backend=backend_of(settings.name), source=source)
+    key: dict[str, Any] = {"backend": backend_of(settings.name), "source": source} | (
+        {"prompt": prompt} if prompt else {}
+    )
+    if not settings.lora_rank:
+        return space.cache.artifact("initial", 1, copy, **key)
+    frozen = space.cache.artifact("frozen", 1, copy, **key)  # the one copy that all later folders point to
+    return space.cache.artifact("initial", 1, adapt, [frozen], rank=settings.lora_rank)
 
 
 def base_stages(space: Workspace) -> list[Artifact]:
@@ -113,7 +134,7 @@ def to_pairs(model: Model, examples: Iterable[Example]) -> list[Pair]:
 
 def short_enough(pairs: Sequence[Pair], model: Model, stage: Stage) -> list[Pair]:
     limit = min(stage.max_length, model.max_length)
-    kept = [pair for pair in pairs if max(len(pair.source), len(pair.target)) <= limit]
+    kept = [pair for pair in pairs if max(model.length_of(pair.source), len(pair.target)) <= limit]
     if not kept:
         raise GecError(f"no pair has at most {limit} subwords; raise the stage's `max_length`")
     if len(kept) < len(pairs) and not stage.stream:

@@ -63,7 +63,7 @@ def count_exposure(model: Model, examples: Sequence[Example], texts: Sequence[st
                 question(model.vocabulary, example.source, prefix, later.edit)
                 for prefix in (later.own_prefix, later.gold_prefix)
             )
-            if max(len(own.source), len(own.ids), len(gold.ids)) <= model.max_length:
+            if max(model.length_of(own.source), len(own.ids), len(gold.ids)) <= model.max_length:
                 cases.append((sentence, later.distance, own, gold))
     made = answers(model, [asked for case in cases for asked in case[2:]])
     return [[sentence, distance, int(made[own]), int(made[gold])] for sentence, distance, own, gold in cases]
@@ -75,7 +75,7 @@ def question(vocabulary: Vocabulary, source: str, prefix: str, edit: Edit) -> Qu
     words = vocabulary.encode_words(" ".join([prefix, edit.corrections[0], *following]))
     ids = vocabulary.enclose([*chain(*words)])
     start = len(vocabulary.opening) + sum(map(len, words[: len(tokens(prefix))]))
-    return Question(vocabulary.encode(source), ids[:-1] if following else ids, start)
+    return Question(vocabulary.encode_source(source), ids[:-1] if following else ids, start)
 
 
 @torch.no_grad()

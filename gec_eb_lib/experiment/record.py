@@ -33,7 +33,7 @@ def training_record(space: Workspace, trained: Artifact) -> Artifact:
             folder,
             **machine_record(space),
             finished=finished.isoformat(timespec="seconds"),
-            seconds=read_content(trained.folder)["seconds"] if trained.needs else 0.0,
+            seconds=read_content(trained.folder)["seconds"] if trained.kind != "initial" else 0.0,
             weights=weights_digest(trained),
             base_weights=weights_digest(base),
         )
@@ -48,7 +48,7 @@ def profile_record(space: Workspace) -> Record:
 
 def collect_training(results: Results, run: Run, space: Workspace, trained: Artifact, **more: Any) -> None:
     """Adds a model's history and its record, if it has been trained."""
-    if trained.needs and trained.exists():  # an initial model has no history
+    if trained.kind != "initial" and trained.exists():
         results.histories[run] = History(**read_content(trained.folder))
     if (recorded := training_record(space, trained)).exists():
         is_tuned = space.profile.system(run[0]).has_seeds

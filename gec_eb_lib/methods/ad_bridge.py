@@ -28,6 +28,4 @@ class AdaptiveBridge(TwoPass):
 
     def directions(self, tokens: Tensor) -> Tensor:
         """The decoder's input embeddings, without positions, scaled to length 1."""
-        module = self.model.module
-        decoder = getattr(module, "model", module).get_submodule("decoder")  # BART's lies one level down
-        return functional.normalize(decoder.get_parameter("embed_tokens.weight")[tokens], dim=-1)
+        return functional.normalize(self.model.embeddings[tokens].float(), dim=-1)

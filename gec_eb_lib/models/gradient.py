@@ -1,4 +1,4 @@
-"""The gradient of all parameters as one vector, so that a sum, a norm or a cosine is one operation."""
+"""The trained parameters' gradient as one vector, so that a sum, a norm or a cosine is one operation."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from gec_eb_lib.models.model import Model
 
 class Gradient:
     def __init__(self, model: Model) -> None:
-        self.parameters = list(model.module.parameters())
+        self.parameters = list(model.trained_parameters().values())
         sizes = [parameter.numel() for parameter in self.parameters]
         self.vector = torch.zeros(sum(sizes), device=model.hardware.device)
         self.views = [

@@ -1,6 +1,7 @@
 """The one interface that methods, training and search see: encode, decode, save.
 
-`backends/plain.py` fills it with a back end's own forward pass, and `stacked.py` with a faster one.
+`backends/plain.py` and `backends/causal.py` fill it with a model's own forward pass, and `stacked.py` with a
+faster one.
 B sentences, K decoder inputs for each, S source tokens, N nodes (distinct prefixes), V symbols.
 """
 
@@ -27,7 +28,7 @@ class Memory:
 
 
 class Model(ABC):
-    max_length: int  # of a source or an output, in subwords
+    n_positions: int
     # When more hypotheses end in one step than the beam has room for, transformers keeps the best of
     # all, and fairseq those that ended first.
     keeps_best_finished = True
@@ -36,7 +37,7 @@ class Model(ABC):
     batch_scale = 1  # how many times as many sentences it can decode at once
 
     def __init__(self, module: nn.Module, vocabulary: Vocabulary, hardware: Hardware) -> None:
-        self.module = module.to(hardware.device, torch.float32).eval()
+        self.module = module.to(hardware.device).eval()
         self.vocabulary, self.hardware = vocabulary, hardware
         self.dropout_rate = 0.0
         # A dense gradient for the few rows that a batch uses costs a CPU as much as a layer does.
@@ -55,9 +56,29 @@ class Model(ABC):
     @abstractmethod
     def n_symbols(self) -> int: ...
 
+    @property
+    def max_length(self) -> int:
+        """Of a source or an output, in subwords."""
+        return self.n_positions - self.vocabulary.prompt_length
+
+    def length_of(self, source: Ids) -> int:
+        """Without its prompt."""
+        return len(source) - self.vocabulary.prompt_length
+
+    @property
+    def embeddings(self) -> Tensor:
+        """(V, D): the decoder's input table."""
+        return self.module.get_parameter("decoder.embed_tokens.weight")
+
+    def trained_parameters(self) -> dict[str, nn.Parameter]:
+        return {name: each for name, each in self.module.named_parameters() if each.requires_grad}
+
+    def merge_adapters(self) -> None:  # noqa: B027
+        """Folds any into the weights, so that `save` writes a whole model. It can then only be saved."""
+
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """Writes the back end's own format, with the vocabulary."""
+        """Writes the back end's own format, with the vocabulary and the prompt."""
 
     @contextmanager
     def dropping(self, rate: float) -> Iterator[None]:

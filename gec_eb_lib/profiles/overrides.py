@@ -15,7 +15,7 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.profiles.inheritance import anchor_paths, drop_replaced_model, section
 
 Settings = dict[str, Any]  # by dotted key, such as finetune.learning_rate
-TEXT_KEYS = ("name", "notice", "label")  # a comma in these makes no list
+TEXT_KEYS = ("name", "notice", "label", "prefix", "template")  # a comma in these makes no list
 
 
 def parse_settings(given: object) -> Settings:

@@ -17,6 +17,7 @@ class Partner:
     # For every base stage; 0 keeps each stage's own.
     learning_rate: float = bounded(0.0, 0)
     max_sentences: int = bounded(0, 0)
+    trained: bool = True  # else it is measured as it comes, and does not vote
 
     def version_of(self, stage: Stage) -> Stage:
         return replace(

@@ -91,9 +91,8 @@ class Profile:
     def defined(self) -> dict[str, System]:
         """The systems whose names mean something under this profile alone."""
         partners = [System(partner.name, "partner") for partner in self.partners]
-        return {
-            each.name: each for each in (*self.systems, *partners, *[System(VOTE, "vote")] * bool(partners))
-        }
+        vote = [System(VOTE, "vote")] * any(partner.trained for partner in self.partners)
+        return {each.name: each for each in (*self.systems, *partners, *vote)}
 
     def system(self, name: str, must_exist: bool = True) -> System:
         system = system_named(name, self.defined)

@@ -5,6 +5,7 @@ extensions, an end symbol among the first K finishes a hypothesis, and the K bes
 sentence is done once K have finished; hypotheses rank by log-probability divided by length.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -40,7 +41,7 @@ class Guide(Protocol):
 
 def length_limit(model: Model, source: Ids) -> int:
     """The end symbol is forced at this length, which a correction never needs."""
-    return min(len(source) * 3 // 2 + 12, model.max_length)
+    return min(model.length_of(source) * 3 // 2 + 12, model.max_length)
 
 
 def members_of(model: Model | Sequence[Model]) -> list[Model]:
@@ -56,11 +57,12 @@ def beam_search(
     lengths: Sequence[int] | None = None,
     noise: Callable[[Tensor], Tensor] | None = None,
     guide: Guide | None = None,
+    margin: float = math.inf,
 ) -> list[list[Hypothesis]]:
     """Each source's hypotheses, best first.
 
     `lengths` fixes each output's length, end symbol included, and `noise` changes each step's
-    log-probabilities.
+    log-probabilities. A beam is dropped once it trails the best of its length by more than `margin`.
     """
     members = members_of(model)
     model = members[0]
@@ -99,11 +101,19 @@ def beam_search(
                 leader = torch.maximum(finals[:, :1], totals[:, :1])
                 is_over = totals < torch.maximum(finals[:, -1:], leader - guide.margin)
             else:
-                is_over = finals[:, -1:] > -torch.inf
+                is_over = (finals[:, -1:] > -torch.inf) | (
+                    totals < _leaders(finished, totals, length) - margin
+                )
             totals = totals.masked_fill((symbols == end) | is_over, -torch.inf)
             totals, kept = totals.topk(min(beam, totals.shape[1]))
             slots, prefixes = slots.gather(1, parents.gather(1, kept)), prefixes[sentences, kept]
     return [sorted(hypotheses, key=lambda h: -h.score)[:beam] for hypotheses in finished]
+
+
+def _leaders(finished: list[list[Hypothesis]], totals: Tensor, length: int) -> Tensor:
+    """(B, 1). Outputs compete on their mean, so a finished one goes on at its own pace."""
+    means = [max((h.score for h in hypotheses), default=-math.inf) for hypotheses in finished]
+    return torch.maximum(totals[:, :1], length * totals.new_tensor(means)[:, None])
 
 
 def constrain(log_probs: Tensor, model: Model, must_end: Tensor, may_end_early: bool) -> None:

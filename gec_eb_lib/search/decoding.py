@@ -36,9 +36,11 @@ def decode(
     members = members_of(model)
     model = members[0]
     if any(_symbols(member) != _symbols(model) for member in members[1:]):
-        raise GecError("the models of an ensemble must have the same vocabulary; others can only vote")
+        raise GecError(
+            "the models of an ensemble must have the same vocabulary and prompt; others can only vote"
+        )
     sources = {text: model.vocabulary.encode_source(text) for text in sentences if text.strip()}
-    fitting = [sentence for sentence, ids in sources.items() if len(ids) < model.max_length]
+    fitting = [sentence for sentence, ids in sources.items() if model.length_of(ids) < model.max_length]
     if n_copied := len(sources) - len(fitting):
         message = f"{n_copied} sentences of {model.max_length} subwords or more were copied, not corrected"
         warnings.warn(message, GecWarning, stacklevel=2)
@@ -46,7 +48,9 @@ def decode(
     batch_tokens = BATCH_TOKENS[model.hardware.device.type] * model.batch_scale // beam
     batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
     has_trees = not any(member.beams for member in members)
-    search = partial(best_first_search, margin=margin) if best_only and has_trees else beam_search
+    search = (
+        partial(best_first_search if has_trees else beam_search, margin=margin) if best_only else beam_search
+    )
     found = {}
     with explaining_memory("lower `beam` or `n_candidates`"), prepacked(members):
         for batch in progress(batches, label=label, unit="batch"):
@@ -61,4 +65,4 @@ def decode(
 
 def _symbols(model: Model) -> tuple[object, ...]:
     vocabulary = model.vocabulary
-    return vocabulary.start, vocabulary.end, vocabulary.pieces(range(model.n_symbols))
+    return vocabulary.start, vocabulary.end, vocabulary.prompt, vocabulary.pieces(range(model.n_symbols))

@@ -14,6 +14,7 @@ from torch import Tensor
 from gec_eb_lib.methods.ce import CrossEntropy, require_finite
 from gec_eb_lib.models.batches import Batch, count_tokens, own_parts
 from gec_eb_lib.models.gradient import Gradient, dot
+from gec_eb_lib.models.model import Model
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.hardware import explaining_memory, return_freed_memory
 from gec_eb_lib.runtime.progress import progress, show_losses
@@ -80,7 +81,7 @@ def train(
     rows = method.logs.setdefault("updates", [])
     seconds_before = 0.0
     if checkpoint and (state := load_checkpoint(checkpoint)):
-        method.model.module.load_state_dict(state["model"])
+        method.model.module.load_state_dict(state["model"], strict=False)  # it lacks the frozen weights
         updater.optimiser.load_state_dict(state["optimiser"])
         method.restore(state["method"])
         method.logs, seconds_before, rows = state["logs"], state["seconds"], state["logs"]["updates"]
@@ -114,7 +115,7 @@ def train(
                 trimmed = time.monotonic()
             if checkpoint and processes.is_first() and time.monotonic() - saved > CHECKPOINT_SECONDS:
                 state = {
-                    "model": method.model.module.state_dict(),
+                    "model": _unfrozen_state(method.model),
                     "optimiser": updater.optimiser.state_dict(),
                     "method": method.state(),
                     "logs": method.logs,
@@ -125,6 +126,13 @@ def train(
     _record(rows, unread, label)
     method.model.module.zero_grad()
     return method.logs, seconds_before + time.monotonic() - started
+
+
+def _unfrozen_state(model: Model) -> dict[str, Tensor]:
+    frozen = {
+        name for name, each in model.module.named_parameters(remove_duplicate=False) if not each.requires_grad
+    }
+    return {name: tensor for name, tensor in model.module.state_dict().items() if name not in frozen}
 
 
 def _record(rows: list[dict[str, Any]], unread: list[tuple[Tensor, dict[str, Any]]], label: str) -> None:

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.models.backends.opening import create_model, load_model
+from gec_eb_lib.models.backends.opening import create_model, open_any
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.search.beam import beam_search, length_limit
 from gec_eb_lib.settings import ModelSettings
@@ -19,7 +19,7 @@ from tests.tiny import FAMILIES, SENTENCES, native_logits, tiny_batch, tiny_mode
 def test_a_saved_model_loads_unchanged(family, tmp_path):
     model = tiny_model(family)
     model.save(tmp_path)
-    loaded = load_model("fairseq" if family == "fairseq" else "transformers", str(tmp_path), Hardware())
+    loaded = open_any(str(tmp_path), Hardware())
     pair = tiny_batch(model)[1]
     assert loaded.vocabulary.encode(SENTENCES[1]) == pair.target
     assert torch.equal(
@@ -72,13 +72,13 @@ def resaved(folder, change):
 
 def test_options_stored_as_fairseq_train_stores_them_load(tmp_path):
     folder = resaved(tmp_path, lambda c: c["cfg"].update(model=argparse.Namespace(**c["cfg"]["model"])))
-    assert len(load_model("fairseq", folder, Hardware()).decoder.layers) == 2
+    assert len(open_any(folder, Hardware()).decoder.layers) == 2
 
 
 def test_a_pickle_with_any_other_class_is_refused(tmp_path):
     folder = resaved(tmp_path, lambda checkpoint: checkpoint.update(extra=fractions.Fraction(1, 2)))
     with pytest.raises(GecError, match="checkpoint.pt was not loaded"):
-        load_model("fairseq", folder, Hardware())
+        open_any(folder, Hardware())
 
 
 def test_a_dictionary_of_another_size_is_refused(tmp_path):
@@ -86,7 +86,7 @@ def test_a_dictionary_of_another_size_is_refused(tmp_path):
     with (tmp_path / "dict.target.txt").open("a") as dictionary:
         dictionary.write("more 1\nstill_more 1\n")
     with pytest.raises(GecError, match="60 embedding rows, but .* 62 symbols"):
-        load_model("fairseq", str(tmp_path), Hardware())
+        open_any(str(tmp_path), Hardware())
 
 
 def test_a_byte_order_mark_inside_the_training_text_stays_a_symbol(tmp_path):
@@ -94,7 +94,7 @@ def test_a_byte_order_mark_inside_the_training_text_stays_a_symbol(tmp_path):
     settings, marked = ModelSettings(backend="fairseq", vocabulary_size=60), "It \ufeffrains ."
     model = create_model(settings, [*SENTENCES, marked], Hardware())
     model.save(tmp_path)
-    vocabulary = load_model("fairseq", str(tmp_path), Hardware()).vocabulary
+    vocabulary = open_any(str(tmp_path), Hardware()).vocabulary
     assert vocabulary.decode(vocabulary.encode(marked)) == marked
 
 
@@ -107,7 +107,7 @@ def test_more_characters_than_subwords_is_one_clear_error():
 
 def test_a_folder_without_a_model_is_one_clear_error(tmp_path):
     with pytest.raises(GecError, match=f"cannot load the model {tmp_path}"):
-        load_model("transformers", str(tmp_path), Hardware())
+        open_any(str(tmp_path), Hardware())
 
 
 @pytest.mark.slow
@@ -115,7 +115,7 @@ def test_a_folder_without_a_model_is_one_clear_error(tmp_path):
 def test_a_pretrained_model_gives_its_own_logits(name):
     if os.environ.get("HF_HUB_OFFLINE"):
         pytest.skip("needs the model hub")
-    model = load_model("transformers", name, Hardware())
+    model = open_any(name, Hardware())
     sentence, odd = "I do n't know , sorry .", "Set { x } are ~ 5 € , señor </s> ."
     ids = model.vocabulary.encode(sentence)
     assert list(ids) == model.vocabulary.tokenizer(sentence).input_ids

@@ -3,7 +3,7 @@ import pytest
 import torch
 import transformers
 
-from gec_eb_lib.models.backends.transformers_backend import T5
+from gec_eb_lib.models.backends.fast_families import T5
 from gec_eb_lib.models.likelihood import token_log_probs, weighted_loss
 from gec_eb_lib.models.packing import pack
 from gec_eb_lib.runtime.hardware import Hardware

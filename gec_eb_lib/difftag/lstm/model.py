@@ -77,7 +77,7 @@ class Beams:
 class LstmModel(Model):
     module: Any
     vocabulary: Symbols
-    max_length = 4096
+    n_positions = 4096
     beams, batch_scale = Beams, 8
 
     def __init__(self, symbols: Symbols, settings: Lstm, bidirectional: bool, hardware: Hardware) -> None:

@@ -83,7 +83,7 @@ class Partner(Base):
 
     def __init__(self, system: System, space: Workspace) -> None:
         (partner,) = (each for each in space.profile.partners if each.name == system.name)
-        stages = tuple(map(partner.version_of, space.profile.base))
+        stages = tuple(map(partner.version_of, space.profile.base)) if partner.trained else ()
         super().__init__(
             system, replace(space, profile=replace(space.profile, model=partner.model, base=stages))
         )

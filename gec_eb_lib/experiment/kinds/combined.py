@@ -83,4 +83,7 @@ class Vote(Swept):
         )
 
     def _voters(self) -> list[Builder]:
-        return [self.other(name) for name in (BASE, *(partner.name for partner in self.profile.partners))]
+        return [
+            self.other(name)
+            for name in (BASE, *(partner.name for partner in self.profile.partners if partner.trained))
+        ]

@@ -19,6 +19,7 @@ from gec_eb_lib.models.backends.locating import CHECKPOINT, fairseq_files
 from gec_eb_lib.models.backends.sizes import SHAPES
 from gec_eb_lib.models.layers import Dropout, Stack, fairseq_style_layer
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.prompt import Prompt
 from gec_eb_lib.models.stacked import StackedModel
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
@@ -49,7 +50,7 @@ class FairseqTransformer(StackedModel):
         super().__init__(module, vocabulary, hardware)
         self.options, self.dictionary = options, vocabulary.dictionary
         self.encoder, self.decoder = self._stack(self.module.encoder), self._stack(self.module.decoder)
-        self.max_length = min(*self.module.max_positions(), MAX_POSITIONS)
+        self.n_positions = min(*self.module.max_positions(), MAX_POSITIONS)
 
     def project(self, states: Tensor) -> Tensor:
         return self.module.decoder.output_projection(states)
@@ -75,6 +76,7 @@ class FairseqTransformer(StackedModel):
         with (folder / CHECKPOINT).open("wb") as stream:  # so that a full disk is reported as one
             torch.save(checkpoint, stream)
         self.vocabulary.save(folder)
+        self.vocabulary.prompt.save(folder)
 
     def _stack(self, stack: Any) -> Stack:
         table = stack.embed_positions
@@ -91,9 +93,10 @@ class FairseqTransformer(StackedModel):
         return Stack(embed, layers, stack.layer_norm)
 
 
-def load(name: str, hardware: Hardware) -> Model:
+def load(name: str, hardware: Hardware, prompt: Prompt) -> Model:
     files = fairseq_files(name)
     checkpoint = read_checkpoint(files)
+    checkpoint.vocabulary.set_prompt(prompt)
     try:
         return FairseqTransformer(checkpoint.options, checkpoint.vocabulary, hardware, checkpoint.weights)
     except RuntimeError as error:

@@ -34,6 +34,21 @@ UNSUPPORTED = (
     *("scale_attn", "scale_fc", "scale_heads", "scale_resids"),
 )
 MAX_FOREIGN_SHARE = 0.1  # of a dictionary's symbols that its BPE cannot give: tags, and fairseq's fillers
+# Up to version 0.9, fairseq-train also stored its progress meters, whose sums may be NumPy's numbers.
+UNUSED_CLASSES = (
+    *(f"fairseq.meters.{kind}Meter" for kind in ("Average", "Time", "Stopwatch")),
+    *("numpy.core.multiarray.scalar", "numpy.dtype"),
+)
+
+
+class _Inert:
+    """Takes the place of an object that is never read, so that none of its code runs."""
+
+    def __init__(self, *arguments: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -75,8 +90,10 @@ def read_checkpoint(files: FairseqFiles) -> Checkpoint:
 
 
 def _unpickle(path: Path) -> dict[str, Any]:
+    stand_ins: list[Any] = [(_Inert, name) for name in UNUSED_CLASSES]
     try:
-        with torch.serialization.safe_globals([argparse.Namespace]):  # fairseq-train stores its options so
+        # fairseq-train stores its options in a Namespace.
+        with torch.serialization.safe_globals([argparse.Namespace, *stand_ins]):
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # damage can raise anything
         found = isinstance(error, pickle.UnpicklingError) and re.search(r"GLOBAL (\S+)", str(error))

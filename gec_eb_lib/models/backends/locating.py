@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.models.backends.adapters import base_of, is_adapter, require_peft
 
 FAST_FAMILIES = ("t5", "mt5", "bart")
 CHECKPOINT = "checkpoint.pt"
@@ -23,7 +24,7 @@ class FairseqFiles:
 def backend_of(name: str | Path) -> str:
     path = Path(name).expanduser()
     if path.is_dir():
-        return "fairseq" if any(path.glob("*.pt")) and not (path / "config.json").exists() else "transformers"
+        return "fairseq" if any(path.glob("*.pt")) and not any(path.glob("*config.json")) else "transformers"
     if path.suffix == ".pt":
         return "fairseq"
     if path.exists():
@@ -34,7 +35,8 @@ def backend_of(name: str | Path) -> str:
 def model_files(name: str) -> list[Path]:
     """The files whose content is the model; none for a hub name."""
     if backend_of(name) == "transformers":
-        return [path for path in sorted(Path(name).expanduser().glob("[!.]*")) if path.is_file()]
+        own = [path for path in sorted(Path(name).expanduser().glob("[!.]*")) if path.is_file()]
+        return own + (model_files(base_of(name)) if is_adapter(name) else [])
     files = fairseq_files(name)
     return [files.checkpoint, *files.dictionaries, *filter(None, [files.bpe])]
 
@@ -72,6 +74,9 @@ def cached_config(name: str) -> Path | None:
 
 
 def require_model(name: str) -> None:
+    if is_adapter(name):
+        require_peft()
+        return require_model(base_of(name))
     if backend_of(name) == "fairseq":
         fairseq_files(name)
     elif not cached_config(name):
@@ -92,15 +97,25 @@ def require_supported(name: str) -> None:
                 Path(cached_config(name) or hf_hub_download(name, "config.json")).read_bytes()
             )
     if isinstance(config, dict):
-        check_architecture(name, config)
+        auto_class(name, config)
 
 
-def check_architecture(name: str, config: dict[str, Any]) -> None:
-    if config.get("model_type") not in FAST_FAMILIES and not config.get("is_encoder_decoder"):
-        raise GecError(
-            f"{name} is a {config.get('model_type')} model, which is not supported. "
-            "Name one with an encoder and a decoder, such as T5, BART or Marian"
-        )
+def auto_class(name: str, config: dict[str, Any]) -> str:
+    """The name of transformers' class that loads it."""
+    kind, has_encoder = config.get("model_type"), config.get("is_encoder_decoder")
+    if kind in FAST_FAMILIES and has_encoder is not False:  # without the seconds that the import takes
+        return "AutoModelForSeq2SeqLM"
+    from transformers.models.auto import modeling_auto as known
+
+    if kind in known.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES and has_encoder is not False:
+        return "AutoModelForSeq2SeqLM"
+    is_encoder = kind in known.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.get("is_decoder")
+    if kind in known.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not (has_encoder or is_encoder):
+        return "AutoModelForCausalLM"
+    raise GecError(
+        f"{name} is a {kind} model, which is not supported. Name one that writes text and needs no remote "
+        "code: a sequence-to-sequence model such as T5, or a language model such as Llama"
+    )
 
 
 def require_download(name: str) -> None:

@@ -11,8 +11,11 @@ import torch
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.backends.locating import backend_of
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.models.prompt import Prompt, own_prompt
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.settings import ModelSettings
+
+NO_PROMPT = Prompt()
 
 
 def import_fairseq(module: str) -> ModuleType:
@@ -34,17 +37,24 @@ def _backend(name: str) -> ModuleType:
     return load(f"gec_eb_lib.models.backends.{name}_backend")
 
 
-def load_model(backend: str, name: str, hardware: Hardware) -> Model:
-    return _backend(backend).load(name, hardware)
+def open_any(name_or_folder: str | Path, hardware: Hardware, prompt: Prompt = NO_PROMPT) -> Model:
+    """A hub name, a folder of either back end or of adapters, or a fairseq checkpoint.
+
+    What `prompt` leaves open is as the model's own has it.
+    """
+    name = str(name_or_folder)
+    return _backend(backend_of(name)).load(name, hardware, prompt.over(own_prompt(name)))
 
 
-def open_any(name_or_folder: str | Path, hardware: Hardware) -> Model:
-    """A hub name, a folder of either back end, or a fairseq checkpoint."""
-    return load_model(backend_of(name_or_folder), str(name_or_folder), hardware)
+def open_with_new_adapters(folder: Path, rank: int, seed: int) -> Model:
+    torch.manual_seed(seed)
+    return _backend("transformers").load(str(folder), Hardware(), own_prompt(folder), rank)
 
 
 def create_model(
     settings: ModelSettings, sentences: Iterable[str], hardware: Hardware, seed: int = 0
 ) -> Model:
     torch.manual_seed(seed)
-    return _backend(settings.backend).create(settings, sentences, hardware)
+    model = _backend(settings.backend).create(settings, sentences, hardware)
+    model.vocabulary.set_prompt(Prompt(settings.prefix, settings.template))
+    return model

@@ -85,7 +85,7 @@ def study(
     found = decode(base, [source], options.n_candidates)[0]
     candidates = {f"BS-{j}": text for j, (text, _) in enumerate(found, 1)}
     fitted = dict(zip(candidates, fit(list(candidates.values())), strict=True))
-    source_ids, gold, probabilities = vocabulary.encode(source), vocabulary.encode(target), {}
+    source_ids, gold, probabilities = vocabulary.encode_source(source), vocabulary.encode(target), {}
     for label, corrector in correctors.items():
         model = corrector.models[0]
         # As the decoder wrote it: a correction may have been mended or copied since.
