@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Iterable
 from itertools import tee
@@ -32,6 +33,16 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--m2", action="store_true", help="write the edits as M2, a block for each line")
     forms.add_argument("--json", action="store_true", help="write text and edits as JSON, an object a line")
+    forms.add_argument("--diff", action="store_true", help="show the edits in place, in colour at a terminal")
+    parser.add_argument(
+        "--prefix",
+        default="",
+        metavar="TEXT",
+        help="what the model reads before each sentence (default: its own)",
+    )
+    parser.add_argument(
+        "--template", default="", metavar="TEXT", help="its whole prompt, with {source} for the sentence"
+    )
     parser.add_argument("--beam", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument(
         "--threshold",
@@ -83,10 +94,19 @@ def _correct(args: argparse.Namespace) -> None:
             tokenised=args.tokenised,
             split=not args.no_split,
             threshold=args.threshold,
+            prefix=args.prefix,
+            template=args.template,
+            confidences=args.json,
+            error_types=args.json or args.m2,
         )
         for found in corrector.located:
             if found.description:
                 print(f"gec-eb: using {found.description}", file=sys.stderr)
+        if not Path(args.model[0]).expanduser().exists() and not corrector.models[0].vocabulary.prompt:
+            print(
+                f"gec-eb: using {args.model[0]} with no prompt; if it needs one, add --prefix",
+                file=sys.stderr,
+            )
         if stream.isatty():
             print("gec-eb: type a line to have it corrected; Ctrl-D ends", file=sys.stderr)
             for line in sys.stdin:
@@ -108,12 +128,12 @@ def _write(
     bare = (line.rstrip("\r\n") for line in to_correct)
     if args.m2 or args.json:
         bare = (line.removeprefix("\ufeff") for line in bare)
+    in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     with progress(total=n_bytes or None, label="text corrected", unit="B") as bar:
         for done, line in zip(corrector.stream(bare), ended, strict=True):
             end = line[len(line.rstrip("\r\n")) :]
-            written = (
-                done.m2() if args.m2 else json.dumps(done.record()) + "\n" if args.json else done.text + end
-            )
+            text = done.diff(in_colour) if args.diff else done.text
+            written = done.m2() if args.m2 else json.dumps(done.record()) + "\n" if args.json else text + end
             # As bytes, so that neither the locale nor the platform changes a character or a line end.
             sys.stdout.buffer.write(written.encode("utf-8", "replace"))
             sys.stdout.buffer.flush()

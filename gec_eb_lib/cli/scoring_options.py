@@ -66,6 +66,7 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
 def read_gold(args: argparse.Namespace) -> "Gold":
     """Each option overrides what --test gives. A command without --refs reads the sources alone."""
     from gec_eb_lib.corpora.catalogue import catalogue
+    from gec_eb_lib.corpora.typed_prompts import N_EXAMINED, refuse_typed_prompt
     from gec_eb_lib.scoring import Gold, load_test_set
     from gec_eb_lib.text.m2_format import read_m2
     from gec_eb_lib.text.pairs import read_parallel
@@ -75,6 +76,7 @@ def read_gold(args: argparse.Namespace) -> "Gold":
         gold = Gold(read_m2(args.gold))
     elif args.source and (references or not scores) and not args.gold:
         gold = Gold(read_parallel(args.source, references or []))
+        refuse_typed_prompt(gold.examples[:N_EXAMINED], args.source)
     elif args.test and not (args.gold or args.source or references):
         gold = load_test_set(args.test)
     else:

@@ -5,13 +5,14 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from gec_eb_lib.corpora.aesw import stream_aesw
 from gec_eb_lib.corpora.catalogue import FORMATS, WHOLE, CorpusSpec, corpus_paths, located, require_corpora
 from gec_eb_lib.corpora.essays import read_essays, with_documents
 from gec_eb_lib.corpora.overlap import joint_places, place
+from gec_eb_lib.corpora.typed_prompts import N_EXAMINED, refuse_typed_prompt
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.runtime.files import file_digest
 from gec_eb_lib.text.columns import ColumnKeys
@@ -121,7 +122,10 @@ def _all_examples(spec: CorpusSpec) -> Iterator[Example]:
     require_corpora([spec])
     for path in located(spec, spec.files):
         file_format, is_empty = _format(spec, path), True
-        for example in _read(spec, path, file_format):
+        read = iter(_read(spec, path, file_format))
+        opening = [] if spec.origin else list(islice(read, N_EXAMINED))
+        refuse_typed_prompt(opening, path)
+        for example in chain(opening, read):
             if file_format == "aesw" or (spec.raw and file_format not in ("m2", "essays")):
                 references = tuple(tokenise(text, spec.tokenisation) for text in example.references)
                 example = replace(

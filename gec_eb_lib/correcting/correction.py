@@ -1,8 +1,8 @@
 """One line's correction: edits of tokens, placed among the writer's own characters and spacing."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,10 @@ from gec_eb_lib.text.examples import Edit, Example, tokens
 from gec_eb_lib.text.m2_format import format_m2
 
 FORMAT = 1
+BRACKETS = (("[-", "-]"), ("{+", "+}"))
+COLOURS = (("\x1b[31;9m", "\x1b[0m"), ("\x1b[32;4m", "\x1b[0m"))  # also struck out, and underlined
+
+Classifier = Callable[[Sequence[str], Sequence[Edit]], Sequence[str]]  # from tokens and edits to their types
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Change:
     end: int
     original: str
     replacement: str
+    type: str = field(default="", compare=False)  # of the error, as in M2
+    confidence: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,19 @@ class Correction:
 
     def m2(self) -> str:
         return format_m2([Example(" ".join(self.tokens), (), {0: self.edits})])
+
+    def diff(self, in_colour: bool = False) -> str:
+        """The source with its edits in place: [-old-]{+new+}, or in a terminal's red and green."""
+        removed, added = COLOURS if in_colour else BRACKETS
+        text = self.source
+        for change in reversed(self.changes):
+            both = ((removed, change.original), (added, change.replacement))
+            text = (
+                text[: change.start]
+                + "".join(a + part + b for (a, b), part in both if part)
+                + text[change.end :]
+            )
+        return text
 
     def record(self) -> dict[str, Any]:
         changes = [asdict(change) for change in self.changes]
@@ -78,21 +97,29 @@ def place_edits(line: Line, edits: Sequence[Edit], is_tokenised: bool) -> Correc
     return Correction(line.text, tuple(changes), tuple(words), typed)
 
 
-def compare_lines(source: str, corrected: str, style: str) -> Correction:
+def compare_lines(source: str, corrected: str, style: str, classify: Classifier | None = None) -> Correction:
     """What has changed between a line and its corrected form."""
     old, new = cut_line(source, style), cut_line(corrected, style)
     blocks = Levenshtein.opcodes(old.words, new.words).as_matching_blocks()
     kept = [(block.a + offset, block.b + offset) for block in blocks for offset in range(block.size)]
-    changes, edits = [], []
+    changes: list[tuple[Change, Edit]] = []
+    edits = []
     for (a, b), (next_a, next_b) in pairwise([(-1, -1), *kept, (len(old.spans), len(new.spans))]):
         start, end = _between(old, a, next_a)
         replacement = corrected[slice(*_between(new, b, next_b))]
+        edit = Edit(a + 1, next_a, (" ".join(new.words[b + 1 : next_b]),))
         if source[start:end] != replacement:
-            changes.append(_trimmed(source, start, end, replacement))
+            changes.append((_trimmed(source, start, end, replacement), edit))
         if (next_a, next_b) != (a + 1, b + 1):
-            edit = Edit(a + 1, next_a, (" ".join(new.words[b + 1 : next_b]),))
-            edits.append(replace(edit, kind=operation(edit)))
-    return Correction(source, tuple(changes), tuple(old.words), tuple(edits))
+            edits.append(edit)
+    found = classify(old.words, edits) if classify and edits else map(operation, edits)
+    types = dict(zip(edits, found, strict=True))
+    return Correction(
+        source,
+        tuple(replace(change, type=types.get(edit, "R:ORTH")) for change, edit in changes),  # spacing alone
+        tuple(old.words),
+        tuple(replace(edit, kind=kind) for edit, kind in types.items()),
+    )
 
 
 def _between(line: Line, first: int, second: int) -> tuple[int, int]:

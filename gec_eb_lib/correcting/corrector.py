@@ -1,25 +1,30 @@
 """Lines in, corrections out: cut into sentences, decode, guard, and put the edits back in place."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from gec_eb_lib.analysis.thresholds import with_confident_edits
+from gec_eb_lib.analysis.thresholds import NBest, edit_confidences, with_confident_edits
 from gec_eb_lib.correcting import guarding
 from gec_eb_lib.correcting.blocks import classified
-from gec_eb_lib.correcting.correction import Correction, compare_lines, place_edits
+from gec_eb_lib.correcting.correction import Classifier, Correction, compare_lines, place_edits
+from gec_eb_lib.correcting.explaining import errant_types, with_confidences
 from gec_eb_lib.correcting.locating import combined, locate
 from gec_eb_lib.correcting.markup import STAND_IN
 from gec_eb_lib.correcting.passage import Passage
 from gec_eb_lib.correcting.prose import looks_tokenised, sentence_spans, split_lines
 from gec_eb_lib.correcting.wrapping import paragraphs
 from gec_eb_lib.errors import GecError, GecWarning, unknown
-from gec_eb_lib.systems import VOTE
+from gec_eb_lib.models.prompt import Prompt
+from gec_eb_lib.systems import CAO, VOTE
+from gec_eb_lib.text.alignment import SPACY_MODEL, has_spacy_model
 from gec_eb_lib.text.edits import word_edits
+from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.text.examples import Edit, composed
-from gec_eb_lib.text.tokenisation import STYLES, retokenise, straighten_quotes, tokenise
+from gec_eb_lib.text.tokenisation import STYLES, retokenise, retokenised, straighten_quotes, tokenise
 
 Names = str | Path | Sequence[str | Path]
 Span = tuple[int, int]  # of tokens
@@ -46,13 +51,18 @@ class Corrector:
         tokenised: bool | None = None,
         split: bool = True,
         threshold: float = 0.0,
+        prefix: str = "",
+        template: str = "",
+        confidences: bool = False,
+        error_types: bool = False,
     ) -> None:
         """`model` is a run folder, a model's folder or a hub name. Several models or seeds are an ensemble.
 
         With the `method` "vote" they vote on edits instead, and a run folder gives its base and partners.
         `tokenisation` is the style that the model reads, and `tokenised` says whether the input is in tokens
         already; both are found out by default. Without `split`, a line is always one sentence. Edits
-        with a confidence below `threshold` are not made.
+        with a confidence below `threshold` are not made. `prefix` and `template` replace the model's own
+        prompt. `confidences` and `error_types` add those to each change, which takes longer.
         """
         if beam < 1:
             raise GecError(f"the beam must be 1 or more, not {beam}")
@@ -62,11 +72,20 @@ class Corrector:
             raise GecError("a threshold needs a beam of 2 or more, since confidence comes from rival outputs")
         if tokenisation and tokenisation not in STYLES:
             raise GecError(unknown("tokenisation", tokenisation, STYLES))
+        prompt = Prompt(prefix, template)
         self.located = locate([model] if isinstance(model, str | Path) else model, method, seed)
         self.beam, self.tokenised, self.split, self.threshold = beam, tokenised, split, threshold
         self.style = tokenisation or self.located[0].indexed.tokenisation
+        if prompt and (tagged := [each for each in self.located if each.indexed.system.paper != CAO]):
+            raise GecError(
+                f"{tagged[0].indexed.system.name} keeps the prompt that it was trained with, if any"
+            )
         self.decoder = combined(self.located, method.strip().lower() == VOTE, self.style)
         self.models = self.decoder.models
+        for each in self.models if prompt else ():
+            each.vocabulary.set_prompt(prompt)
+        self.confidences = confidences and beam > 1
+        self.classify = _classifier(self.located[0].indexed.language) if error_types else None
 
     def correct(self, text: str) -> str:
         lines = split_lines(text)
@@ -91,13 +110,14 @@ class Corrector:
         copied: dict[str, list[int]] = {}
         for chunk in _chunks(Passage(group, style) for group in groups):
             sentences = [self._sentences(passage) for passage in chunk]
-            outputs, reasons = self._outputs({source for own in sentences for source in own.values()})
+            outputs, reasons, rivals = self._outputs({source for own in sentences for source in own.values()})
             for passage, own in zip(chunk, sentences, strict=True):
                 for reason in {reasons[source] for source in own.values() if source in reasons}:
                     copied.setdefault(reason, []).append(passage.lines[0].number)
                 changes = place_edits(passage.line, _edits(passage, own, outputs), is_tokenised).changes
-                for line, corrected in zip(passage.lines, passage.rewritten(changes), strict=True):
-                    yield compare_lines(line.text, corrected, style)
+                both = zip(passage.lines, passage.rewritten(changes), strict=True)
+                done = [compare_lines(line.text, corrected, style, self.classify) for line, corrected in both]
+                yield from with_confidences(done, passage, _proposed(own, rivals)) if rivals else done
         for reason, numbers in copied.items():
             _warn_of_copies(numbers, reason)
 
@@ -107,8 +127,8 @@ class Corrector:
         spans = sentence_spans(passage.line) if self.split else [(0, len(words))]
         return {(start, end): " ".join(words[start:end]) for start, end in spans}
 
-    def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str]]:
-        """By source: the output that can be used, or else the reason why there is none."""
+    def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str], dict[str, NBest]]:
+        """By source: the output that can be used, or else the reason why there is none; and its rivals."""
         limit = min((model.max_length for model in self.models), default=0)
         # Input that came in tokens may be cut in another style than the model's.
         read = {
@@ -121,30 +141,60 @@ class Corrector:
             if any(len(model.vocabulary.encode(text)) >= limit for model in self.models):
                 reasons[source] = f"has {limit} subwords or more, which the model cannot read"
         wanted = [source for source in read if source not in reasons]
-        for source, output in zip(wanted, self._decoded([read[s] for s in wanted]), strict=True):
+        decoded, rivals = self._decoded([read[s] for s in wanted])
+        for source, output in zip(wanted, decoded, strict=True):
             output = guarding.without_model_symbols(composed(output), read[source])
             output = retokenise(output, source, self.style)
             output = guarding.with_verbatim_kept(source, output, self._can_spell)
-            if guarding.is_whole(source, output):
+            if any(model.vocabulary.prompt.is_echoed(output, source) for model in self.models):
+                reasons[source] = "came out of the model with words of the prompt"
+            elif guarding.is_whole(source, output):
                 outputs[source] = output
             else:
                 reasons[source] = "came out of the model cut short or far too long"
-        return outputs, reasons
+        explained = {s: retokenised(rivals[read[s]], s, self.style) for s in outputs if read[s] in rivals}
+        return outputs, reasons, explained
 
     def _can_spell(self, word: str) -> bool:
         if self.style == "char" and word.isascii() and word.isalpha():
             return False  # a letter of a Latin word, which an edit would set apart
         return all(model.vocabulary.can_spell(word) for model in self.models)
 
-    def _decoded(self, sources: Sequence[str]) -> list[str]:
-        found = self.decoder.n_best(sources, self.beam, "correcting", bool(self.threshold)) if sources else []
-        if not self.threshold:
-            return [row[0][0] for row in found]
-        n_bests = (
-            [(retokenise(text, s, self.style), p) for text, p in row]
-            for s, row in zip(sources, found, strict=True)
+    def _decoded(self, sources: Sequence[str]) -> tuple[list[str], dict[str, NBest]]:
+        """The outputs and, if confidences are asked for, each changed source's rivals behind its output."""
+
+        def search(wanted: Sequence[str], rivals: bool) -> dict[str, NBest]:
+            found = self.decoder.n_best(wanted, self.beam, "correcting", rivals) if wanted else []
+            return dict(zip(wanted, found, strict=True))
+
+        found = search(sources, bool(self.threshold))
+        if self.threshold:
+            found = {source: retokenised(row, source, self.style) for source, row in found.items()}
+            outputs = [with_confident_edits(source, found[source], self.threshold) for source in sources]
+            return outputs, found if self.confidences else {}
+        # The wider search may prefer another output, but asking for confidences must not change the text.
+        changed = [source for source in found if self.confidences and found[source][0][0] != source]
+        rivals = {s: [(found[s][0][0], -math.inf), *row] for s, row in search(changed, True).items()}
+        return [found[source][0][0] for source in sources], dict(rivals)
+
+
+def _classifier(language: str) -> Classifier | None:
+    if language == ENGLISH and not has_spacy_model():
+        message = (
+            f"edits have no ERRANT types without its spaCy model: python -m spacy download {SPACY_MODEL}"
         )
-        return [with_confident_edits(*both, self.threshold) for both in zip(sources, n_bests, strict=True)]
+        warnings.warn(message, GecWarning, stacklevel=3)
+    return errant_types if language == ENGLISH and has_spacy_model() else None
+
+
+def _proposed(sentences: dict[Span, str], rivals: dict[str, NBest]) -> dict[Edit, float]:
+    """The model's edits of a passage's tokens, with their confidences."""
+    return {
+        Edit(start + edit.start, start + edit.end, edit.corrections): confidence
+        for (start, _), source in sentences.items()
+        if source in rivals
+        for edit, confidence in edit_confidences(source, rivals[source]).items()
+    }
 
 
 def _chunks(passages: Iterable[Passage]) -> Iterator[list[Passage]]:

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
-
 from gec_eb_lib.correcting.locating import CARD, FORMAT, Located, locate
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.runtime.files import write_json, write_text
@@ -25,9 +23,10 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
     if folder.is_file() or any(folder.glob("*")):
         raise GecError(f"{out} is in use; name a new or empty folder")
 
+    from gec_eb_lib.runtime.hardware import Hardware
     from gec_eb_lib.search.decoders import ModelDecoder
 
-    if not isinstance(decoder := found.open(), ModelDecoder):
+    if not isinstance(decoder := found.open(Hardware()), ModelDecoder):
         name = found.indexed.system.name
         raise GecError(
             f"{name} needs this package's own search, so it cannot be exported; `gec-eb correct` runs it"
@@ -36,9 +35,10 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
         written = Path(scratch, "model")
+        opened.merge_adapters()
         opened.save(written)
         if (written / "config.json").is_file():
-            _ready_for_transformers(written, opened.max_length)
+            _ready_for_transformers(written, opened.module)
         else:
             _ready_for_fairseq(written / "checkpoint.pt")
         write_json(
@@ -53,15 +53,16 @@ def export(model: str | Path, out: str | Path, method: str = "", seed: object = 
     return found
 
 
-def _ready_for_transformers(folder: Path, max_length: int) -> None:
+def _ready_for_transformers(folder: Path, module: Any) -> None:
     """So that versions 4 and 5 both load it, and write the same."""
     with _edited(folder / "generation_config.json") as search:
-        # Left to its defaults, `generate` is greedy and stops after 20 tokens.
-        search.update(num_beams=BEAM, early_stopping=True, max_length=max_length)
-    with _edited(folder / "config.json") as config, safe_open(folder / "model.safetensors", "np") as weights:
+        search.update(num_beams=BEAM, early_stopping=True)  # left to its defaults, `generate` is greedy
+    with _edited(folder / "config.json") as config:
         # Version 5 says that the output table is tied even where it has saved one of its own, as Flan-T5 has.
         # Version 4 believes it, and writes garbage.
-        config["tie_word_embeddings"] = "lm_head.weight" not in weights.keys()  # noqa: SIM118
+        config["tie_word_embeddings"] = (
+            module.get_output_embeddings().weight is module.get_input_embeddings().weight
+        )
     with _edited(folder / "tokenizer_config.json") as tokenizer:
         if isinstance(tokenizer.get("extra_special_tokens"), list):
             tokenizer["additional_special_tokens"] = tokenizer.pop("extra_special_tokens")

@@ -14,7 +14,7 @@ from gec_eb_lib.text.tokenisation import is_clitic, straighten_quotes
 # An output that is longer or shorter by more than both of these was cut off, or is looping.
 LENGTH_SLACK_TOKENS, LENGTH_SLACK_SHARE = 5, 0.125
 _ADDRESS = re.compile(r"://|^www\.|\w@\w")
-_MODEL_SYMBOL = re.compile(r"<(?:unk|s|/s|pad|mask|extra_id_\d+)>|madeupword\d+|[\u2047\ufffd]")
+_MODEL_SYMBOL = re.compile(r"<(?:unk|s|/s|pad|mask|extra_id_\d+|\|\w+\|)>|madeupword\d+|[\u2047\ufffd]")
 # What may not be written into a text that did not have it there.
 _NOT_A_WORD = re.compile(rf"(?i:{STAND_IN})|[\d{{}}\[\]<>|=^~*_\\#`$%]")
 _BEFORE_NOT = re.compile(

@@ -14,6 +14,7 @@ from gec_eb_lib.runtime.parameters import parse_seeds
 from gec_eb_lib.systems import BASE, CAO, SHARED_SEED, VOTE, system_named
 
 if TYPE_CHECKING:
+    from gec_eb_lib.runtime.hardware import Hardware
     from gec_eb_lib.search.decoders import Decoder
 
 FORMAT = 1
@@ -30,13 +31,15 @@ class Located:
     def name(self) -> str:
         return self.indexed.folders[0]
 
-    def open(self) -> "Decoder":
+    def open(self, hardware: "Hardware | None" = None) -> "Decoder":
         from gec_eb_lib.experiment.builder import builder_class
         from gec_eb_lib.runtime.hardware import choose_hardware
 
         own = self.indexed
         options = own.options | {"tokenisation": own.tokenisation}
-        return builder_class(own.system).decoder(list(map(Path, own.folders)), options, choose_hardware())
+        return builder_class(own.system).decoder(
+            list(map(Path, own.folders)), options, hardware or choose_hardware()
+        )
 
 
 def locate(names: Sequence[str | Path], method: str = "", seeds: object = "") -> list[Located]:

@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from gec_eb_lib.correcting.blocks import SourceLine
 from gec_eb_lib.correcting.correction import Change
 from gec_eb_lib.correcting.markup import protected_spans
 from gec_eb_lib.correcting.prose import Line, cut_line
+from gec_eb_lib.text.examples import Edit
 
 _BREAK = "\ud800"  # half a character, which no text holds
 
@@ -75,6 +76,15 @@ class Passage:
                 write(piece)
             waiting.extend(gap for gap in gaps if _BREAK in gap)
         return "".join([*parts, *waiting, self._tail]).split(_BREAK)
+
+    def written_spans(self, edits: Sequence[Edit]) -> list[tuple[int, int]]:
+        """Where edits of tokens lie among the writer's characters, with one character for each line end."""
+        lengths = (len(cell.opening + cell.written + cell.closing) for cell in self._cells)
+        at = list(accumulate(lengths, initial=len(self._head)))
+        starts = [*(start for start, _ in self.line.spans), len(self._cells)]
+        ends = [0, *(end for _, end in self.line.spans)]
+        cells = (sorted((starts[edit.start], ends[edit.end])) for edit in edits)  # an insertion has the gap
+        return [(at[first], at[last]) for first, last in cells]
 
     def _between(self, gap: int) -> list[_Cell]:
         spans = self.line.spans

@@ -12,7 +12,8 @@ from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.runtime.ownership import write_files
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.search.decoders import RIVALS_MARGIN, ModelDecoder, retokenised
+from gec_eb_lib.search.decoders import RIVALS_MARGIN, ModelDecoder
+from gec_eb_lib.text.tokenisation import retokenised
 
 SCORE_FILE = "score.json"
 

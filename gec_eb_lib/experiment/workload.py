@@ -6,13 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gec_eb_lib.corpora.catalogue import CorpusSpec, corpus_paths
 from gec_eb_lib.corpora.loading import stream_corpus
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.cache import MANIFEST
 from gec_eb_lib.experiment.steps import Notebook, Step
-from gec_eb_lib.models.backends.locating import backend_of, cached_config, fairseq_files
+from gec_eb_lib.models.backends.adapters import base_of, is_adapter
+from gec_eb_lib.models.backends.locating import (
+    FAST_FAMILIES,
+    auto_class,
+    backend_of,
+    cached_config,
+    fairseq_files,
+)
 from gec_eb_lib.models.backends.sizes import SHAPES, Shape
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.settings import ModelSettings, Stage
@@ -21,6 +29,7 @@ SUBWORDS_PER_WORD = 1.25
 BYTES_PER_PAIR, TOKENS_PER_PAIR = 190, 24
 START_UP_SECONDS = 4.0  # of a notebook
 SMALL_MODEL_SHARE = 0.05  # of T5-small's time, for an LSTM or SMT
+PLAIN_SLOWNESS = 2.0  # SmolLM2 against T5-small, for each parameter, between training and decoding
 READ_WHOLE_BYTES = 100_000_000  # a larger corpus is judged by its first sentences
 # For corpora that are not there yet: sentences, and words in one, rounded.
 USUAL_SIZES = {
@@ -148,15 +157,36 @@ def count_parameters(model: ModelSettings) -> float | None:
 
         module = open_any(fairseq_files(model.name).checkpoint, Hardware()).module
         return sum(parameter.numel() for parameter in module.parameters())
+    if is_adapter(model.name):
+        return count_parameters(replace(model, name=base_of(model.name)))
     if path := cached_config(model.name):
         try:
             config = json.loads(path.read_bytes())
+            if config["model_type"] not in FAST_FAMILIES:
+                return _counted(model.name, config)
             n_layers = config.get("num_layers") or config["encoder_layers"]
             shape = Shape(n_layers, config["d_model"], 1, config.get("d_ff") or config["encoder_ffn_dim"])
             return _parameters(shape, config["vocab_size"])
-        except (ValueError, KeyError, AttributeError):
+        except (GecError, ValueError, KeyError, AttributeError):
             return None
     return next((n for name, n in USUAL_PARAMETERS.items() if model.name.endswith(name)), None)
+
+
+def slowness(model: ModelSettings | None) -> float:
+    """The time that it takes for each parameter, against a model on the fast path."""
+    path = model and model.name and backend_of(model.name) == "transformers" and cached_config(model.name)
+    is_fast = not path or any(f'"{family}"' in path.read_text("utf-8") for family in FAST_FAMILIES)
+    return 1.0 if is_fast and not (model and model.lora_rank) else PLAIN_SLOWNESS
+
+
+def _counted(name: str, config: dict[str, Any]) -> float:
+    """By building it with no storage."""
+    import torch
+    import transformers
+
+    with torch.device("meta"):
+        loader = getattr(transformers, auto_class(name, config))
+        return loader.from_config(transformers.AutoConfig.for_model(**config)).num_parameters()
 
 
 def _parameters(shape: Shape, n_embeddings: int) -> float:
@@ -173,7 +203,9 @@ def time_to_make(profile: Profile, steps: Sequence[Step], on_gpu: bool) -> tuple
     ]
     sizes = {name: corpus_size(profile.spec(name)) or Size(0, 0) for name in profile.used_corpora if missing}
     counts = {
-        model: count_parameters(model) or machine.n_parameters for step in missing if (model := step.model)
+        model: slowness(model) * (count_parameters(model) or machine.n_parameters)
+        for step in missing
+        if (model := step.model)
     }
     small = MACHINES[0].n_parameters * SMALL_MODEL_SHARE
     seconds = (

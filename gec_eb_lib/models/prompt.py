@@ -46,9 +46,18 @@ class Prompt:
         return before + self.prefix + " " * bool(self.prefix[-1:].strip()), between, closing
 
     def without_echo(self, output: str, source: str) -> str:
-        """A model that was never trained on the prefix may repeat it, in whatever case and spacing."""
-        echo = re.compile(r"\s*".join(["", *map(re.escape, "".join(self.prefix.split()))]), re.IGNORECASE)
-        return output if echo.match(source) or not (found := echo.match(output)) else output[found.end() :]
+        """A model that was never trained on the prefix may repeat it, or its end, in any case and spacing."""
+        words = self.prefix.split()
+        for first in range(len(words) if self.prefix.rstrip().endswith(":") else bool(words)):
+            echo = re.compile(r"\s*".join(["", *map(re.escape, "".join(words[first:]))]), re.IGNORECASE)
+            if (found := echo.match(output)) and not echo.match(source):
+                return output[found.end() :]
+        return output
+
+    def is_echoed(self, output: str, source: str) -> bool:
+        """Whether the output opens with the prefix's first word, which the source has nowhere."""
+        ours, made, written = (re.findall(r"\w+", text.lower()) for text in (self.prefix, output, source))
+        return bool(ours) and made[:1] == ours[:1] and ours[0] not in written
 
     def save(self, folder: Path) -> None:
         if self:

@@ -8,6 +8,7 @@ from gec_eb_lib.corpora.catalogue import require_corpora, share_sentences
 from gec_eb_lib.corpora.loading import load_corpus
 from gec_eb_lib.corpora.overlap import seen_in
 from gec_eb_lib.errors import GecError, unknown
+from gec_eb_lib.models.backends.adapters import require_peft
 from gec_eb_lib.profiles.profile import ADD_FAIRSEQ, Profile
 from gec_eb_lib.scoring.gold import prepared_gold
 from gec_eb_lib.scoring.metrics import METRICS
@@ -46,8 +47,10 @@ def check_profile(profile: Profile) -> None:
                 'use the alignment "plain", and a metric such as "m2"'
             )
         require_spacy_model()
-    backends = [each.backend for each in (profile.model, *(partner.model for partner in profile.partners))]
-    if "fairseq" in backends and not importlib.util.find_spec("fairseq"):
+    models = [profile.model, *(partner.model for partner in profile.partners)]
+    if any(model.lora_rank for model in models):
+        require_peft()
+    if any(model.backend == "fairseq" for model in models) and not importlib.util.find_spec("fairseq"):
         raise GecError(f"profile {profile.name} needs fairseq. To add it: {ADD_FAIRSEQ}")
 
 

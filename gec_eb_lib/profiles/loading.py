@@ -10,6 +10,7 @@ from typing import Any
 from gec_eb_lib.corpora.catalogue import CorpusSpec
 from gec_eb_lib.errors import GecError, GecWarning, naming
 from gec_eb_lib.methods import METHODS
+from gec_eb_lib.models.prompt import Prompt
 from gec_eb_lib.profiles import own_data
 from gec_eb_lib.profiles.inheritance import language_code, locate, parse, section, with_parents
 from gec_eb_lib.profiles.overrides import override, parse_settings
@@ -87,7 +88,10 @@ def _measured(profile: Profile) -> list[str]:
     ]
 
 
-def _with_backend(model: ModelSettings) -> ModelSettings:
+def _checked(model: ModelSettings) -> ModelSettings:
+    Prompt(model.prefix, model.template)  # it refuses what cannot work
+    if model.lora_rank and (not model.name or model.backend == "fairseq"):
+        raise GecError("`lora_rank` adapts a trained model of transformers; give its `name` in [model]")
     if model.backend != "auto":
         return model
     if importlib.util.find_spec("fairseq"):
@@ -98,8 +102,8 @@ def _with_backend(model: ModelSettings) -> ModelSettings:
 
 
 def _resolve_auto(profile: Profile) -> Profile:
-    partners = tuple(replace(each, model=_with_backend(each.model)) for each in profile.partners)
-    profile = replace(profile, model=_with_backend(profile.model), partners=partners)
+    partners = tuple(replace(each, model=_checked(each.model)) for each in profile.partners)
+    profile = replace(profile, model=_checked(profile.model), partners=partners)
     if profile.augmentation.alignment == "auto":
         if not has_spacy_model():
             warnings.warn(

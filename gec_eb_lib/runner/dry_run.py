@@ -11,7 +11,15 @@ import pandas as pd
 from gec_eb_lib.corpora.catalogue import data_dir
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.steps import Step
-from gec_eb_lib.experiment.workload import MACHINES, Size, corpus_size, count_parameters, is_present, work_of
+from gec_eb_lib.experiment.workload import (
+    MACHINES,
+    Size,
+    corpus_size,
+    count_parameters,
+    is_present,
+    slowness,
+    work_of,
+)
 from gec_eb_lib.models.backends.locating import require_model, require_supported
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.profiles.checks import check_profile
@@ -19,6 +27,7 @@ from gec_eb_lib.runtime.progress import duration
 
 MODEL_BYTES = 4  # a parameter, in float32
 CHECKPOINT_BYTES = 2 * 3 * MODEL_BYTES  # with Adam's two moments; the old one stays until the new is whole
+ADAPTER_SHARE = 0.02  # of a model's parameters, roughly
 BASIS = (
     "Times and sizes are estimates, scaled by the model's parameters from T5-small on two CPU cores with "
     "bfloat16 and from a transformer-big on an H200. They leave out start-up, downloads, reading and "
@@ -45,8 +54,11 @@ def dry_run(profile: Profile, plan: Sequence[Step], out: Path) -> str:
     def row(group: Sequence[Step]) -> list[str]:
         to_do = [(step, n_parameters[step.model]) for step in group if left[step.label] != "cached"]
         states = {left[step.label] for step in group}
-        seconds = (sum(machine.seconds(n, work_of(step, sizes)) for step, n in to_do) for machine in MACHINES)
-        disk = sum(step.n_models * n * MODEL_BYTES for step, n in to_do)
+        seconds = (
+            sum(machine.seconds(n * slowness(step.model), work_of(step, sizes)) for step, n in to_do)
+            for machine in MACHINES
+        )
+        disk = sum(step.n_models * n * MODEL_BYTES * _stored_share(step) for step, n in to_do)
         return [
             states.pop() if len(states) == 1 else "partly cached",
             *map(_time, seconds),
@@ -58,8 +70,9 @@ def dry_run(profile: Profile, plan: Sequence[Step], out: Path) -> str:
     free = shutil.disk_usage(next(p for p in (out.absolute(), *out.absolute().parents) if p.exists())).free
     own, largest = n_parameters[profile.model], max(n_parameters[model] for model in {*models, profile.model})
     size = "a model of unknown size" if math.isnan(own) else f"about {own / 1e6:,.1f} million parameters"
+    trained = ADAPTER_SHARE if models and all(model.lora_rank for model in models) else 1.0
     notes = [
-        f"Checkpoints take up to {_bytes(largest * CHECKPOINT_BYTES)} more while a stage trains. "
+        f"Checkpoints take up to {_bytes(largest * trained * CHECKPOINT_BYTES)} more while a stage trains. "
         f"The disk has {_bytes(free)} free.",
         BASIS,
         "LSTMs and SMT have no estimate; docs/difftag.md has their measured times."
@@ -86,6 +99,11 @@ def _obstacle(profile: Profile, models: Sequence[str]) -> str:
     except GecError as error:
         return str(error)
     return ""
+
+
+def _stored_share(step: Step) -> float:
+    """Of a whole model. Under LoRA the first step alone stores one, and the others their adapters."""
+    return ADAPTER_SHARE if step.model and step.model.lora_rank and step.needs else 1.0
 
 
 def _state(step: Step) -> str:

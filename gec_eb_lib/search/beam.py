@@ -87,6 +87,8 @@ def beam_search(
                 guide.steer(log_probs, live[0], prefixes[live])
             constrain(log_probs, model, limits[live[0]] == length, may_end_early=length > 1 and not lengths)
             totals, parents, symbols = _best_extensions(totals, live, log_probs, 2 * beam)
+            if margin < math.inf:
+                totals = totals.masked_fill(totals < _leaders(finished, totals, length) - margin, -torch.inf)
             prefixes = torch.cat([prefixes[sentences, parents], symbols[..., None]], dim=-1)  # (B, 2K, ...)
 
             ends = (symbols == end) & (totals > -torch.inf)
@@ -101,9 +103,7 @@ def beam_search(
                 leader = torch.maximum(finals[:, :1], totals[:, :1])
                 is_over = totals < torch.maximum(finals[:, -1:], leader - guide.margin)
             else:
-                is_over = (finals[:, -1:] > -torch.inf) | (
-                    totals < _leaders(finished, totals, length) - margin
-                )
+                is_over = finals[:, -1:] > -torch.inf
             totals = totals.masked_fill((symbols == end) | is_over, -torch.inf)
             totals, kept = totals.topk(min(beam, totals.shape[1]))
             slots, prefixes = slots.gather(1, parents.gather(1, kept)), prefixes[sentences, kept]

@@ -8,7 +8,7 @@ from gec_eb_lib.analysis.thresholds import NBest
 from gec_eb_lib.analysis.voting import vote
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.search.decoding import decode
-from gec_eb_lib.text.tokenisation import retokenise
+from gec_eb_lib.text.tokenisation import retokenised
 
 # Log-probability by which a rival may trail the best output, and still count toward an edit's confidence.
 RIVALS_MARGIN = 2.5
@@ -55,7 +55,3 @@ class VotingDecoder:
             vote(source, [retokenised(row, source, self.tokenisation) for row in rows])
             for source, *rows in zip(sources, *found, strict=True)
         ]
-
-
-def retokenised(n_best: NBest, source: str, style: str) -> NBest:
-    return [(retokenise(text, source, style), total) for text, total in n_best]

@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -185,3 +186,7 @@ def _is_inside_compound(
             beside = source_atoms[origins[mark] : origins[mark] + 2]
             return between_words and not all(atom.gap for atom in beside)
     return False
+
+
+def retokenised(n_best: Iterable[tuple[str, float]], source: str, style: str) -> list[tuple[str, float]]:
+    return [(retokenise(text, source, style), total) for text, total in n_best]

@@ -9,6 +9,7 @@ import pytest
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.correcting import correct, export
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.text.alignment import has_spacy_model
 from gec_eb_lib.text.m2_format import read_m2
 from tests.tiny import SENTENCES, tiny_model
 
@@ -100,8 +101,8 @@ def test_m2_has_a_block_for_each_line_and_reads_back(run, tmp_path):
     out, _ = run("\ufeffHowever it rain.\r\n\r\nI don’t know, sorry.\r\n", "--m2")
     assert out.splitlines()[:3] == [
         "S However it rain .",
-        "A 1 1|||M:OTHER|||,|||REQUIRED|||-NONE-|||0",
-        "A 2 3|||R:OTHER|||rains|||REQUIRED|||-NONE-|||0",
+        f"A 1 1|||M:{'PUNCT' if has_spacy_model() else 'OTHER'}|||,|||REQUIRED|||-NONE-|||0",
+        f"A 2 3|||R:{'VERB:SVA' if has_spacy_model() else 'OTHER'}|||rains|||REQUIRED|||-NONE-|||0",
     ]
     (tmp_path / "out.m2").write_text(out, encoding="utf-8")
     targets = [example.target for example in read_m2(tmp_path / "out.m2")]
@@ -111,6 +112,10 @@ def test_m2_has_a_block_for_each_line_and_reads_back(run, tmp_path):
 def test_json_counts_characters_of_the_line(run):
     first, blank = map(json.loads, run(" She  go home.\n\n", "--json")[0].splitlines())
     edit = {"start": 6, "end": 8, "original": "go", "replacement": "goes"}
+    edit |= {
+        "type": "R:VERB:SVA" if has_spacy_model() else "R:OTHER",
+        "confidence": pytest.approx(1, abs=0.2),
+    }
     assert first == {
         "format": 1,
         "source": " She  go home.",
@@ -118,6 +123,40 @@ def test_json_counts_characters_of_the_line(run):
         "edits": [edit],
     }
     assert (blank["corrected"], blank["edits"]) == ("", [])
+
+
+@pytest.mark.parametrize("text", ["However it rain.", "> `a` is **so**. However *it* rain."])
+def test_json_gives_each_edit_the_share_of_the_rivals_that_make_it(run, monkeypatch, text):
+    shares = {"However it rains .": 0.6, "However , it rains .": 0.25, "However it rain .": 0.15}
+
+    def n_best(_, sources, beam, label, rivals):
+        # The wider search prefers another output, which must not reach the text.
+        found = [(t, math.log(p)) for t, p in shares.items()] if rivals else [("However , it rains .", 0.0)]
+        return [found if source.startswith("However") else [(source, 0.0)] for source in sources]
+
+    monkeypatch.setattr("gec_eb_lib.search.decoders.ModelDecoder.n_best", n_best)
+    record = json.loads(run(text, "--json")[0])
+    assert record["corrected"] == run(text)[0]
+    confidences = {edit["replacement"].strip(" *"): edit["confidence"] for edit in record["edits"]}
+    assert confidences == pytest.approx({",": 0.25, "rains": 0.85})
+
+
+def test_diff_shows_the_edits_in_place_and_colours_only_a_terminal(run, monkeypatch):
+    text = "However it rain.\r\nI don’t know, sorry.\n"
+    plain = "However{+,+} it [-rain-]{+rains+}.\r\nI don’t know, sorry.\n"
+    assert run(text, "--diff")[0] == plain
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "it \x1b[31;9mrain\x1b[0m\x1b[32;4mrains\x1b[0m." in run(text, "--diff")[0]
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert run(text, "--diff")[0] == plain
+
+
+def test_a_sentence_that_comes_back_with_words_of_the_prefix_is_copied(run, monkeypatch):
+    said = [[("gec says she goes home .", 0.0)]]
+    monkeypatch.setattr("gec_eb_lib.search.decoders.ModelDecoder.n_best", lambda *_: said)
+    out, err = run("She go home.", "--prefix", "gec:")
+    assert out == "She go home." and "words of the prompt" in err
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "windows-1252"])

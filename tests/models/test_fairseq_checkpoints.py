@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import OrderedDict
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -78,6 +79,28 @@ def test_a_checkpoint_gives_fairseqs_logits_and_so_does_its_saved_copy(options, 
         assert_same_logits(opened, *theirs)
     sentence = "the dog </s> sits <pad> ."
     assert model.vocabulary.decode(model.vocabulary.encode(sentence), sentence) == sentence
+
+
+def test_a_checkpoint_of_fairseq_0_9_loads_without_running_its_meters(tmp_path, monkeypatch):
+    from fairseq import meters
+
+    theirs = written(tmp_path, key="args", share_all_embeddings=True)
+    kinds = [meters.AverageMeter, meters.TimeMeter, meters.StopwatchMeter]
+    weights = theirs[0].state_dict()
+    for name in [name for name in weights if ".q_proj." in name]:  # one matrix held all three
+        parts = [weights.pop(name.replace("q_proj", f"{letter}_proj")) for letter in "qkv"]
+        weights[name.replace("q_proj.", "in_proj_")] = torch.cat(parts)
+    del weights["decoder.output_projection.weight"]
+    with torch.serialization.safe_globals([argparse.Namespace]):
+        stored = torch.load(tmp_path / "checkpoint_best.pt") | {"model": weights}
+    stored["extra_state"] = {"train_meters": OrderedDict((kind.__name__, kind()) for kind in kinds)}
+    for kind in kinds:
+        monkeypatch.setattr(kind, "__module__", "fairseq.meters")
+    torch.save(stored, tmp_path / "checkpoint_best.pt", _use_new_zipfile_serialization=False)
+    assert b"fairseq.meters\nAverageMeter" in (tmp_path / "checkpoint_best.pt").read_bytes()
+    for kind in kinds:
+        monkeypatch.setattr(kind, "__setstate__", lambda *_: pytest.fail("its code ran"), raising=False)
+    assert_same_logits(open_any(tmp_path, Hardware()), *theirs)
 
 
 @pytest.mark.parametrize("tied", [False, True])

@@ -24,3 +24,14 @@ def test_the_fast_path_gives_the_plain_loss_gradient_and_beams(family):
     assert relative_error(*(gradient_of(fast, loss) for loss in losses)) < 1e-4
     found = [beam_search(model, [pair.source for pair in batch], 3) for model in (fast, plain)]
     assert [[h.ids for h in row] for row in found[0]] == [[h.ids for h in row] for row in found[1]]
+
+
+def test_beams_that_trail_by_the_margin_are_dropped_and_a_wide_one_drops_none():
+    fast = tiny_model("t5")
+    plain, sources = (
+        PlainModel(fast.module, fast.vocabulary, fast.hardware),
+        [p.source for p in tiny_batch(fast)],
+    )
+    ids = lambda found: [[h.ids for h in row] for row in found]  # noqa: E731
+    assert ids(beam_search(plain, sources, 3, margin=1e3)) == ids(beam_search(plain, sources, 3))
+    assert ids(beam_search(plain, sources, 3, margin=0.0)) == ids(beam_search(plain, sources, 1))

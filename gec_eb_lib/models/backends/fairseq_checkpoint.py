@@ -34,18 +34,12 @@ UNSUPPORTED = (
     *("scale_attn", "scale_fc", "scale_heads", "scale_resids"),
 )
 MAX_FOREIGN_SHARE = 0.1  # of a dictionary's symbols that its BPE cannot give: tags, and fairseq's fillers
-# Up to version 0.9, fairseq-train also stored its progress meters, whose sums may be NumPy's numbers.
-UNUSED_CLASSES = (
-    *(f"fairseq.meters.{kind}Meter" for kind in ("Average", "Time", "Stopwatch")),
-    *("numpy.core.multiarray.scalar", "numpy.dtype"),
-)
+# Up to version 0.9, fairseq-train also stored its progress meters.
+UNUSED_CLASSES = tuple(f"fairseq.meters.{kind}Meter" for kind in ("Average", "Time", "Stopwatch"))
 
 
 class _Inert:
     """Takes the place of an object that is never read, so that none of its code runs."""
-
-    def __init__(self, *arguments: object) -> None:
-        pass
 
     def __setstate__(self, state: object) -> None:
         pass
