@@ -50,6 +50,7 @@ def test_the_loss_and_gradient_with_candidates_are_the_models_own(model):
 @pytest.mark.parametrize("model", SHAPES, indirect=True)
 def test_beam_search_finds_what_generate_does(model):
     vocabulary, is_causal = model.vocabulary, not model.module.config.is_encoder_decoder
+    assert model.steps_by_cache or is_causal
     sources = [vocabulary.encode_source(SENTENCES[i]) for i in (0, 3)]
     for source, ours in zip(sources, beam_search(model, sources, 3), strict=True):
         read = torch.tensor([[*source, *[vocabulary.start] * is_causal]])

@@ -16,9 +16,11 @@ def da_loss(model, batch):
 
 
 @pytest.mark.parametrize("family", ["t5", "bart"])
-def test_the_fast_path_gives_the_plain_loss_gradient_and_beams(family):
+@pytest.mark.parametrize("uses_cache", [True, False])
+def test_the_fast_path_gives_the_plain_loss_gradient_and_beams(family, uses_cache):
     fast = tiny_model(family)
     plain, batch = PlainModel(fast.module, fast.vocabulary, fast.hardware), tiny_batch(fast)
+    plain.steps_by_cache = uses_cache
     losses = [da_loss(model, batch) for model in (fast, plain)]
     assert losses[0].item() == pytest.approx(losses[1].item(), rel=1e-5)
     assert relative_error(*(gradient_of(fast, loss) for loss in losses)) < 1e-4

@@ -6,7 +6,6 @@ R beams, H heads, D features of a head, N nodes, V symbols.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
@@ -18,7 +17,6 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
-from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.backends.plain import HubModel
 from gec_eb_lib.models.model import Memory
 from gec_eb_lib.models.packing import Packed, to_grid
@@ -71,7 +69,6 @@ class LanguageModel(HubModel):
     beams: type | None = LanguageBeams
     batch_scale = 2  # since a batch is measured with its prompts
     shares_prefix = False  # whether all the inputs of a sentence read one copy of its keys and values
-    steps_by_cache = False
 
     @property
     def max_length(self) -> int:
@@ -130,37 +127,11 @@ class LanguageModel(HubModel):
         }
 
     def choose_path(self) -> None:
-        """Uses the cache as far as it gives what reading each text whole does.
-
-        Recurrent and convolutional layers have a state that cannot be shared, and some models have no cache.
-        """
-        with torch.no_grad():
-            sources, targets = self.trial_pairs()
-            expected = self.trial_logits()
-            ends = torch.tensor([len(target) for target in targets]).cumsum(0) - 1
-            longer = self.decoder_inputs([[target + target] for target in targets])
-            ahead = self.decode(self.encode(sources), longer)[: len(targets[0])]
-            if not self.agrees(ahead, expected[: len(targets[0])]):
-                raise GecError(
-                    f"this {self.module.config.model_type} model reads ahead, so it cannot write text"
-                )
-            for self.shares_prefix, self.steps_by_cache in ((True, True), (False, True)):  # noqa: B020
-                with suppress(Exception):  # whatever a model raises for a cache that is not its own kind
-                    if self.agrees(self.trial_logits(), expected) and self._steps_to(expected[ends]):
-                        return
-        self.shares_prefix = self.steps_by_cache = False
-
-    def _steps_to(self, expected: Tensor) -> bool:
-        """Whether beams that change places at each step reach these logits of the trial's last tokens."""
-        sources, targets = self.trial_pairs()
-        inputs = self.hardware.put(to_grid([(self.vocabulary.start, *target[:-1]) for target in targets]))
-        beams, order = LanguageBeams(self, sources, 0), torch.arange(len(sources), device=inputs.device)
-        swap = order.flip(0)
-        with self.hardware.autocast():
-            for step in range(inputs.shape[1]):
-                order = order[swap] if step else order
-                log_probs, _ = beams.extend(order, swap, inputs[order, step])
-        return bool(beams.cache) and self.agrees(log_probs, expected[order])
+        """Recurrent and convolutional layers have a state that beams can follow, but inputs cannot share."""
+        super().choose_path()
+        if self.steps_by_cache:
+            expected, self.shares_prefix = self.trial_logits(), True
+            self.shares_prefix = self.passes_trial(expected)
 
     def _whole(self, tokens: Tensor, mask: Tensor, row: Tensor, column: Tensor) -> Tensor:
         """The logits at these cells, with no cache. Pads on the left go to the right, where none is read."""

@@ -4,6 +4,7 @@ B sentences, K decoder inputs for each, T tokens, R beams, S source tokens, D fe
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import torch
 import transformers
 from torch import Tensor
 
+from gec_eb_lib.errors import GecError
 from gec_eb_lib.models.backends.adapters import Adapters
 from gec_eb_lib.models.model import Memory, Model
 from gec_eb_lib.models.packing import Packed, to_grid
@@ -26,11 +28,13 @@ TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 5e-2}  # of the logits' relat
 class Encoded(Memory):
     """Its (B, S) mask is True at tokens."""
 
+    tokens: Tensor  # (B, S); FSMT masks its decoder only if it is given them again
     states: Tensor  # (B, S, D)
     kind: type  # of the encoder's output, which some models take back in no other
 
     def rows(self, sentences: Tensor) -> dict[str, Any]:
         return {
+            "input_ids": self.tokens[sentences],
             "encoder_outputs": self.kind(last_hidden_state=self.states[sentences]),
             "attention_mask": self.mask[sentences].long(),
         }
@@ -43,14 +47,18 @@ class CachedBeams:
         with model.dropping(0.0):
             self.model, self.encoded = model, model.encode(sources)
         self.cache: Any = None
+        self.tokens: Tensor | None = None  # (R, steps)
 
     def extend(self, sentences: Tensor, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         assert isinstance(self.encoded, Encoded)
+        read, uses_cache = tokens[:, None], self.model.steps_by_cache
+        self.tokens = read if self.tokens is None else torch.cat([self.tokens[parents], read], dim=1)
         if self.cache is not None:
             self.cache.reorder_cache(parents)
-        step = {"decoder_input_ids": tokens[:, None], "past_key_values": self.cache, "use_cache": True}
-        result = self.model.module(**self.encoded.rows(sentences), **step)
-        self.cache, slots = result.past_key_values, torch.arange(len(tokens), device=tokens.device)
+        step = {"decoder_input_ids": read if uses_cache else self.tokens, "past_key_values": self.cache}
+        result = self.model.module(**self.encoded.rows(sentences), **step, use_cache=uses_cache)
+        self.cache = result.past_key_values if uses_cache else None
+        slots = torch.arange(len(tokens), device=tokens.device)
         return result.logits[:, -1].log_softmax(-1, dtype=torch.float32), slots
 
 
@@ -58,6 +66,7 @@ class HubModel(Model):
     """What encoder-decoder models and language models share."""
 
     module: Any
+    steps_by_cache = False  # else a search reads each beam whole at each step
 
     def __init__(
         self, module: Any, vocabulary: Vocabulary, hardware: Hardware, adapters: Adapters | None = None
@@ -92,6 +101,36 @@ class HubModel(Model):
         (self.adapters.save if self.adapters else self.module.save_pretrained)(folder)
         self.vocabulary.save(folder)
         self.vocabulary.prompt.save(folder)
+
+    @torch.no_grad()
+    def choose_path(self) -> None:
+        """Uses the model's cache if that gives what reading each text whole does."""
+        (sources, targets), expected = self.trial_pairs(), self.trial_logits()
+        longer = self.decode(self.encode(sources), self.decoder_inputs([[target * 2] for target in targets]))
+        if not self.agrees(longer[: len(targets[0])], expected[: len(targets[0])]):
+            raise GecError(f"this {self.module.config.model_type} model reads ahead, so it cannot write text")
+        self.steps_by_cache = True
+        self.steps_by_cache = self.passes_trial(expected)
+
+    @torch.no_grad()
+    def passes_trial(self, expected: Tensor) -> bool:
+        """Whether it gives these `trial_logits`, at once and by beams that change places at each step."""
+        assert self.beams
+        sources, targets = self.trial_pairs()
+        inputs = self.hardware.put(to_grid([(self.vocabulary.start, *target[:-1]) for target in targets]))
+        order = torch.arange(len(sources), device=inputs.device)
+        swap, last = order.flip(0), expected.unflatten(0, inputs.shape)[:, -1]
+        with suppress(Exception), self.hardware.autocast():  # whatever a model raises for a cache not its own
+            beams = self.beams(self, sources, inputs.shape[1])
+            for step in range(inputs.shape[1]):
+                order = order[swap] if step else order
+                log_probs, _ = beams.extend(order, swap, inputs[order, step])
+            return (
+                bool(beams.cache)
+                and self.agrees(log_probs, last[order])
+                and self.agrees(self.trial_logits(), expected)
+            )
+        return False
 
     def trial_pairs(self) -> tuple[list[Ids], list[Ids]]:
         """Sources and targets on which a faster path is held against the plain one, at loading."""
@@ -140,7 +179,7 @@ class PlainModel(HubModel):
         read = {"input_ids": grid.where(grid >= 0, self.vocabulary.pad), "attention_mask": (grid >= 0).long()}
         with self.hardware.autocast():
             output = self._with_dropout().get_encoder()(**read)
-        return Encoded(grid >= 0, output[0], type(output))
+        return Encoded(grid >= 0, read["input_ids"], output[0], type(output))
 
     def decode(self, memory: Memory, inputs: Packed) -> Tensor:
         """Every input is decoded whole. A masked pad is hidden from attention, but keeps its position."""

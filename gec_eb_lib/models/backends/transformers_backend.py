@@ -102,6 +102,7 @@ def _fastest(plain: PlainModel) -> PlainModel:
             fast = family(plain.module, plain.vocabulary, plain.hardware)
             if plain.agrees(fast.trial_logits(), plain.trial_logits()):
                 return fast
+    plain.choose_path()
     return plain
 
 
