@@ -13,11 +13,11 @@ from filelock import FileLock
 from gec_eb_lib.analysis.win_ratios import win_ratios
 from gec_eb_lib.errors import GecError, GecWarning
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.numbers import PER_RUN, Run
+from gec_eb_lib.results.numbers import BASES, PER_RUN, SHARED, Run
 from gec_eb_lib.results.records import Density, History
 from gec_eb_lib.results.results import INDEX
 from gec_eb_lib.runtime.files import short_digest
-from gec_eb_lib.systems import BASE, CAO, SCHMALTZ
+from gec_eb_lib.systems import BASE, CAO, SCHMALTZ, SHARED_SEED, base_seed_of
 
 RN_SENT = "rn-sent"  # its row of Table 5 is summed afresh from its histories at each merge
 # The parts that have a fingerprint of their own, beside those of their system and their corpus.
@@ -61,6 +61,8 @@ def merge_results(new: Results | Path | str, folder: Path | str, set_aside: Path
 def _subjects(results: Results, part: str, key: tuple) -> list[str]:
     """The names of the fingerprints that one stored value depends on."""
     subjects = [f"system {key[-2]}", *([ANALYSES[part]] if part in ANALYSES else [])]
+    if results.system(key[-2]).has_base and base_seed_of(key[-1]) != SHARED_SEED:
+        subjects.append(BASES)
     if role := PER_RUN[part]["corpus"]:
         # A test set's fingerprint covers the base model too, which the second paper's systems do without.
         subjects.append(f"{role if results.system(key[-2]).paper == CAO else 'corpus'} {key[0]}")
@@ -74,10 +76,11 @@ def _paper_of(results: Results, fingerprint: str) -> str:
 
 def _still_valid(old: Results, new: Results) -> tuple[Results, set[str]]:
     """The part of `old` that the settings of `new` would make too, and what rules out the rest."""
-    before, after = old.fingerprints, new.fingerprints
+    # In format 1, seeds always shared their base model.
+    before, after = (each.fingerprints and {BASES: SHARED} | each.fingerprints for each in (old, new))
     same = {name for name in before if after.get(name) == before[name]}
     # What `new` does not know of holds too, if nothing of its paper has changed.
-    changed = {_paper_of(old, name) for name in (before.keys() & after.keys()) - same}
+    changed = {_paper_of(old, name) for name in (before.keys() & after.keys()) - same - {BASES}}
     same |= {name for name in before.keys() - after.keys() if after and _paper_of(old, name) not in changed}
     outdated: set[str] = set()
 
@@ -117,7 +120,7 @@ def _combined(old: Results, new: Results) -> Results:
         test_sets=new.test_sets | old.test_sets | new.test_sets,  # in the order of `new`
         systems=old.systems | new.systems,
         fingerprints=old.fingerprints | new.fingerprints,
-        density=old.density | new.density | _read_by_rn_sent(parts["histories"]),
+        density=new.density | old.density | _read_by_rn_sent(parts["histories"]),
         win_ratios=win_ratios(parts["gold_tokens"]) if parts["gold_tokens"] else new.win_ratios,
         **parts,
     )

@@ -10,7 +10,7 @@ BASE, VOTE = "base", "vote"
 RELEASED = "-released"  # after a method's name: with the options of the authors' released code
 ENSEMBLE = "-ensemble"  # after a system's name: its seeds decoding together
 SETTING = "@"  # before each setting that a run has changed for it: ce@beam=2
-SHARED_SEED = 0  # the base model's, which the run's seeds share
+SHARED_SEED = 0  # of a system without seeds, and of the first base model
 # In the order of Cao et al.'s Table 3.
 LABELS = {
     BASE: "Base",
@@ -34,21 +34,31 @@ class Kind(NamedTuple):
     # A pattern. Its group "member" names another system that this one is made of.
     names: str = ""
     label: str = "{name}"
+    has_base: bool = True  # whether it is, or starts from, the base model of its seed
 
 
 _CAO, _SCHMALTZ = "gec_eb_lib.experiment.kinds.", "gec_eb_lib.difftag.kinds."
 KINDS = {
     "base": Kind(_CAO + "base:Base", has_seeds=False, names=BASE, label="Base"),
-    "partner": Kind(_CAO + "base:Partner", has_seeds=False),
+    "partner": Kind(_CAO + "base:Partner", has_seeds=False, has_base=False),
     "method": Kind(_CAO + "fine_tuned:FineTuned"),
     "ensemble": Kind(
-        _CAO + "combined:Ensemble", CAO, False, f"(?P<member>.+){ENSEMBLE}", "{member} ensemble"
+        _CAO + "combined:Ensemble",
+        CAO,
+        False,
+        f"(?P<member>.+){ENSEMBLE}",
+        "{member} ensemble",
+        has_base=False,
     ),
-    "vote": Kind(_CAO + "combined:Vote", has_seeds=False),
+    "vote": Kind(_CAO + "combined:Vote", has_seeds=False, has_base=False),
     "lstm": Kind(
-        _SCHMALTZ + "lstm:Lstm", SCHMALTZ, names=r"(word|charcnn|char)(\+bi)?(\+dom)?", label="{NAME}"
+        _SCHMALTZ + "lstm:Lstm",
+        SCHMALTZ,
+        names=r"(word|charcnn|char)(\+bi)?(\+dom)?",
+        label="{NAME}",
+        has_base=False,
     ),
-    "smt": Kind(_SCHMALTZ + "smt:Smt", SCHMALTZ, names="smt", label="SMT"),
+    "smt": Kind(_SCHMALTZ + "smt:Smt", SCHMALTZ, names="smt", label="SMT", has_base=False),
     "plain": Kind(
         _SCHMALTZ + "transformer:Plain", SCHMALTZ, names=r"(?P<member>.+)\+plain", label="{member}, plain"
     ),
@@ -87,6 +97,10 @@ class System:
     @property
     def has_seeds(self) -> bool:
         return KINDS[self.kind].has_seeds
+
+    @property
+    def has_base(self) -> bool:
+        return KINDS[self.kind].has_base
 
     @property
     def is_ensemble(self) -> bool:
@@ -151,6 +165,11 @@ def system_named(name: str, defined: Mapping[str, System] | None = None) -> Syst
         plain = system_named(name.removesuffix(RELEASED), defined)
         return replace(plain, name=name, label=f"{plain.label} (released)", is_released=True)
     return System(name, label=LABELS.get(name, name), method=name)
+
+
+def base_seed_of(seed: int, is_shared: bool = False) -> int:
+    """The seed of the base model that a run starts from. Seed 1 has the one that all seeds may share."""
+    return SHARED_SEED if is_shared or seed == 1 else seed
 
 
 def in_order(names: Iterable[str]) -> list[str]:

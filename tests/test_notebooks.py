@@ -303,10 +303,20 @@ def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missi
     done, _ = alone("05_table3", runs, methods="CE", seeds="1,2")
     assert done.returncode == 0, done.stderr
     seeds = measured(runs / "smoke", "table3").set_index("system").seeds.to_dict()
-    assert seeds == {"Base": 1, "CE": 2}
+    assert seeds == {"Base": 2, "CE": 2}
     assert {"da", "dm"} <= {key[1] for key in Results.load(runs / "smoke").scores}  # earlier results stay
     new = made(runs / "smoke").items() - before.items()
-    assert sorted(name.split("-")[0] for name, _ in new) == ["ce", "outputs", "record", "score"]
+    assert sorted(name.split("-")[0] for name, _ in new) == [
+        "base",
+        "ce",
+        "initial",
+        "outputs",
+        "outputs",
+        "record",
+        "record",
+        "score",
+        "score",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ import numpy as np
 from gec_eb_lib.scoring.scores import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
 
+QUANTITIES = ("precision", "recall", "value")
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:
@@ -19,11 +21,12 @@ class Curves:
     precision: np.ndarray
     recall: np.ndarray
     value: np.ndarray
+    replicates: tuple[int, ...] = ()  # as in `Estimate`
 
     def at(self, places: Sequence[int]) -> dict[str, Estimate]:
         """Each seed at the threshold with that index."""
         seeds = range(len(places))
-        return {name: _estimate(values[seeds, places]) for name, values in vars(self).items()}
+        return {name: self._estimate(getattr(self, name)[seeds, places]) for name in QUANTITIES}
 
     def with_every_edit(self) -> dict[str, Estimate]:
         return self.at([0] * len(self.value))
@@ -37,10 +40,16 @@ class Curves:
             for values in (self.precision, self.recall)
         )
         share = np.divide(level - p0, p1 - p0, out=np.zeros_like(p0), where=p1 > p0)
-        return _estimate(np.where(reached.any(1), r0 + share * (r1 - r0), 0.0))
+        return self._estimate(np.where(reached.any(1), r0 + share * (r1 - r0), 0.0))
+
+    def _estimate(self, values: np.ndarray) -> Estimate:
+        """From (S, 1 + R)."""
+        return Estimate(values[:, 0], values[:, 1:].T, self.replicates)
 
 
-def curves(systems: Mapping[str, Sequence[Sequence[Score]]]) -> dict[str, Curves]:
+def curves(
+    systems: Mapping[str, Sequence[Sequence[Score]]], replicates: Mapping[str, tuple[int, ...]] | None = None
+) -> dict[str, Curves]:
     """From each system's (S, T) scores. All are on the same resamples, which are those of `resample`."""
     found = iter(resample([[score] for runs in systems.values() for run in runs for score in run]))
     made = {}
@@ -51,8 +60,9 @@ def curves(systems: Mapping[str, Sequence[Sequence[Score]]]) -> dict[str, Curves
                 name: np.array(
                     [[np.append(p[name].by_seed, p[name].resampled) for p in run] for run in points]
                 )
-                for name in ("precision", "recall", "value")
-            }
+                for name in QUANTITIES
+            },
+            replicates=(replicates or {}).get(system, ()),
         )
     return made
 
@@ -69,8 +79,3 @@ def at_equal_precision(first: Curves, second: Curves) -> tuple[float, Estimate, 
 def best_place(on_dev: Sequence[Score]) -> int:
     """The lowest of the thresholds that score best."""
     return int(np.argmax([score.value for score in on_dev]))
-
-
-def _estimate(values: np.ndarray) -> Estimate:
-    """From (S, 1 + R)."""
-    return Estimate(values[:, 0], values[:, 1:].mean(0))

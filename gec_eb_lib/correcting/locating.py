@@ -11,7 +11,7 @@ from gec_eb_lib.results.model_index import IndexedSystem, read_index
 from gec_eb_lib.results.results import results_in
 from gec_eb_lib.runtime.files import read_json
 from gec_eb_lib.runtime.parameters import parse_seeds
-from gec_eb_lib.systems import BASE, CAO, SHARED_SEED, VOTE, system_named
+from gec_eb_lib.systems import BASE, CAO, SHARED_SEED, VOTE, base_seed_of, system_named
 
 if TYPE_CHECKING:
     from gec_eb_lib.runtime.hardware import Hardware
@@ -97,7 +97,13 @@ def _from_run(run: Path, method: str, seeds: Sequence[int]) -> list[Located]:
     if not (chosen := [each for each in ranked if method in ("", each.system.name)]):
         raise GecError(f"{run} has no {method} model. It holds {listing}")
     system, found = chosen[0].system, []
-    for seed in seeds if seeds and system.has_seeds else [chosen[0].seed]:
+    if not system.has_seeds:  # but where each seed has its own base model, there are several of those
+        seeds = [
+            base_seed_of(seed)
+            for seed in seeds
+            if system.has_base and (system.name, base_seed_of(seed)) in held
+        ]
+    for seed in seeds or [chosen[0].seed]:
         if (system.name, seed) not in held:
             raise GecError(f"{run} has no {system.name} model with seed {seed}. It holds {listing}")
         called = f"{system.name}, seed {seed}," if system.has_seeds else system.name

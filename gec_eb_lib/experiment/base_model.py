@@ -60,6 +60,9 @@ def initial_model(space: Workspace) -> Artifact:
         else Prompt()
     )
 
+    # All replicates have one vocabulary, so that they can be an ensemble.
+    common, seeded = space.for_seed(SHARED_SEED).pairs, _seed_key(space.base_seed)
+
     def copy(folder: Path) -> None:
         model = open_any(settings.name, Hardware(), prompt)  # on the CPU, which has the most room
         model.merge_adapters()
@@ -67,19 +70,16 @@ def initial_model(space: Workspace) -> Artifact:
         model.save(folder)
 
     def adapt(folder: Path) -> None:
-        open_with_new_adapters(frozen.folder, settings.lora_rank, SHARED_SEED).save(folder)
+        open_with_new_adapters(frozen.folder, settings.lora_rank, space.base_seed).save(folder)
 
     def create(folder: Path) -> None:
-        seen = (
-            next(space.pairs.windows(s, STREAM_WINDOW)) if s.stream else space.pairs.examples(s)
-            for s in stages
-        )
+        seen = (next(common.windows(s, STREAM_WINDOW)) if s.stream else common.examples(s) for s in stages)
         sentences = [text for examples in seen for e in examples for text in (e.source, e.target)]
-        create_model(settings, sentences, space.cache.hardware, SHARED_SEED).save(folder)
+        create_model(settings, sentences, space.cache.hardware, space.base_seed).save(folder)
 
     if not settings.name:
         return space.cache.artifact(
-            "initial", 1, create, model=settings, data=[space.pairs.key(s) for s in stages]
+            "initial", 1, create, model=settings, data=[common.key(s) for s in stages], **seeded
         )
     source = [digest_of(path) for path in model_files(settings.name)] or settings.name
     key: dict[str, Any] = {"backend": backend_of(settings.name), "source": source} | (
@@ -88,14 +88,14 @@ def initial_model(space: Workspace) -> Artifact:
     if not settings.lora_rank:
         return space.cache.artifact("initial", 1, copy, **key)
     frozen = space.cache.artifact("frozen", 1, copy, **key)  # the one copy that all later folders point to
-    return space.cache.artifact("initial", 1, adapt, [frozen], rank=settings.lora_rank)
+    return space.cache.artifact("initial", 1, adapt, [frozen], rank=settings.lora_rank, **seeded)
 
 
 def base_stages(space: Workspace) -> list[Artifact]:
     """The initial model, then the model after each base stage."""
     models = [initial_model(space)]
     for stage in space.profile.base:
-        models.append(base_stage(space, stage, models[-1]))
+        models.append(base_stage(space, stage, models[-1], space.base_seed))
     return models
 
 
@@ -117,8 +117,12 @@ def base_stage(space: Workspace, stage: Stage, previous: Artifact, seed: int = S
             method = CrossEntropy(Setup(model, stage, len(batches), seed))
         train_and_save(method, batches, f"training on {' + '.join(stage.corpora)}", folder)
 
-    key = stage_key(space, stage) | ({"seed": seed} if seed != SHARED_SEED else {})
+    key = stage_key(space, stage) | _seed_key(seed)
     return space.cache.artifact("base", 1, make, [previous], collective=True, **key)
+
+
+def _seed_key(seed: int) -> dict[str, Any]:
+    return {"seed": seed} if seed != SHARED_SEED else {}
 
 
 def stage_key(space: Workspace, stage: Stage) -> dict:
@@ -165,7 +169,9 @@ def streamed_batches(
     while True:
         for window in islice(space.pairs.windows(stage, STREAM_WINDOW), at.window, None):
             pairs = short_enough(to_pairs(model, window), model, stage)
-            rng = random.Random(f"window {at.epoch} {at.window}")
+            rng = random.Random(
+                f"window {at.epoch} {at.window}" + f" {space.base_seed}" * bool(space.base_seed)
+            )
             batches = shuffled_batches(pairs, stage.batch_tokens, rng, stage.batch_sentences)
             yield from batches
             at.window, at.n_before = at.window + 1, at.n_before + len(batches)

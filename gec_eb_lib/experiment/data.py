@@ -17,6 +17,7 @@ from gec_eb_lib.experiment.form import Form
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.runtime.files import read_json, short_digest, write_json
 from gec_eb_lib.settings import Stage
+from gec_eb_lib.systems import SHARED_SEED
 from gec_eb_lib.text.corruption import copying_pairs, synthetic_pairs
 from gec_eb_lib.text.encoding import ENGLISH
 from gec_eb_lib.text.examples import Example
@@ -74,6 +75,7 @@ class PairsKey:
     lang8: tuple[str, ...] = ()
     max_source_words: int = 0
     max_target_words: int = 0
+    subset_seed: int = SHARED_SEED
 
 
 class PairFilter(Protocol):
@@ -88,12 +90,13 @@ class TrainingPairs:
     corpora: Corpora
     form: Form
     filter: PairFilter | None = None
+    seed: int = SHARED_SEED  # the replicate's
 
     def examples(self, stage: Stage) -> list[Example]:
-        """They are the same for every method and seed."""
+        """They are the same for every method of a replicate."""
         examples = [e for name in stage.corpora for e in self.trainable(name, self.corpora.load(name))]
         if 0 < stage.max_sentences < len(examples):
-            examples = random.Random(0).sample(examples, stage.max_sentences)
+            examples = random.Random(self.seed).sample(examples, stage.max_sentences)
         return self.form.as_read(self._with_synthetic(examples, stage))
 
     def windows(self, stage: Stage, size: int) -> Iterator[list[Example]]:
@@ -116,6 +119,7 @@ class TrainingPairs:
             **{name: getattr(stage, name) for name in own},
             errors="imitated" if self._imitates(stage) else "rules",
             targets=self.form.name,
+            subset_seed=self.seed if stage.max_sentences else SHARED_SEED,
             **(self.filter.key(digests) if self.filter else {}),
         )
 

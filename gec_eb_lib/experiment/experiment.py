@@ -65,6 +65,7 @@ class Experiment:
         self.hardware = choose_hardware(own.precision)
         # The profile's own seeds make its ensembles.
         self.space = open_workspace(own, self.out, self.hardware)
+        self.replicate = self.space.for_seed(self.profile.seeds[0] if self.profile.seeds else SHARED_SEED)
         self._listed: list[Run] = []
         for system in self.profile.methods:
             self.builder(system).check()
@@ -77,19 +78,19 @@ class Experiment:
         return self.space.corpora.load(name)
 
     def examples(self, stage: Stage) -> list[Example]:
-        return self.space.pairs.examples(stage)
+        return self.replicate.pairs.examples(stage)
 
     def train_base(self) -> list[History]:
         """One history for each base stage."""
         self.trained(BASE)
-        return [History(**stage.content()) for stage in base_stages(self.space)[1:]]
+        return [History(**stage.content()) for stage in base_stages(self.replicate)[1:]]
 
     def candidates(self) -> list[list[str]]:
         """By beam rank, for each of `examples(profile.finetune)`."""
-        return fine_tuning.candidates(self.space).content()["candidates"]
+        return fine_tuning.candidates(self.replicate).content()["candidates"]
 
     def fitted_candidates(self) -> list[list[Ids]]:
-        fitted = fine_tuning.fitted_candidates(self.space, self.profile.augmentation.alignment)
+        fitted = fine_tuning.fitted_candidates(self.replicate, self.profile.augmentation.alignment)
         return [[tuple(ids) for ids in row] for row in fitted.content()["fitted"]]
 
     def fine_tune(self, system: str, seed: int | None = None) -> History:
@@ -142,13 +143,13 @@ class Experiment:
 
     def density(self) -> dict[str, Density]:
         """Table 5."""
-        fine_tuning.candidates(self.space).ensure()
-        return analyses.densities(self.space)
+        fine_tuning.candidates(self.replicate).ensure()
+        return analyses.densities(self.replicate)
 
     def win_ratios(self, seed: int) -> list[WinRatio]:
         """Table 7."""
         read = {
-            name: analyses.gold_log_probs(self.space, self._single(name, seed))
+            name: analyses.gold_log_probs(self.space.for_seed(seed), self._single(name, seed))
             for name in self.profile.methods
         }
         return win_ratios({(name, seed): GoldTokens(**each.content()) for name, each in read.items()})
@@ -163,9 +164,13 @@ class Experiment:
         if not chosen or any(own.system(name).paper == CAO for name in chosen):
             shared = [BASE, *(name for name, system in own.defined.items() if not system.has_seeds)]
             ensembles = [name + ENSEMBLE for name in chosen if own.has_ensemble(name)]
-            runs = (
-                [(name, SHARED_SEED) for name in shared] + runs + [(name, SHARED_SEED) for name in ensembles]
-            )
+            bases = [self._run(BASE, seed) for seed in self.profile.seeds]
+            runs = [
+                *((name, SHARED_SEED) for name in shared),
+                *bases,
+                *runs,
+                *((name, SHARED_SEED) for name in ensembles),
+            ]
         runs = list(dict.fromkeys([*runs, *self._listed]))
         self.variation.update_index(runs)  # first, as a folder of format 1 knows its models by its results
         return self.variation.save_results(runs)
@@ -209,13 +214,14 @@ class Experiment:
         if run not in self._listed:
             self._listed.append(run)
             if processes.is_first():
-                self.variation.update_index([run, *[(BASE, SHARED_SEED)] * (builder.system.paper == CAO)])
+                self.variation.update_index([run, *[self._run(BASE, run[1])] * (builder.system.paper == CAO)])
         return builder, run[1]
 
     def _run(self, system: str, seed: int | None) -> Run:
-        if not self.space.profile.system(system).has_seeds:
-            return system, SHARED_SEED
-        return system, self.profile.seeds[0] if seed is None else seed
+        own, seed = self.space.profile.system(system), self.profile.seeds[0] if seed is None else seed
+        if own.has_seeds:
+            return system, seed
+        return system, self.space.for_seed(seed).base_seed if own.has_base else SHARED_SEED
 
     def _single(self, system: str, seed: int | None, test: str = "") -> Artifact:
         if self.builder(system).models(self._run(system, seed)[1], test)[1:]:

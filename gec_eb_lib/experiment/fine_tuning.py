@@ -32,7 +32,6 @@ from gec_eb_lib.profiles.variants import PARTS, method_entry
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.progress import progress
 from gec_eb_lib.settings import Stage
-from gec_eb_lib.systems import SHARED_SEED
 
 
 def candidates(space: Workspace, profile: Profile | None = None) -> Artifact:
@@ -69,14 +68,14 @@ def fitted_candidates(space: Workspace, alignment: str, profile: Profile | None 
 
 
 def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> Artifact:
-    """RE-DP's weights, a row for each pair that is short enough to train on. All seeds share them."""
+    """RE-DP's weights, a row for each pair that is short enough to train on."""
     stage, options = profile.finetune, profile.augmentation
 
     def tuned(name: str, kind: type[CrossEntropy], start: Artifact, on: Artifact | None) -> Artifact:
         def train(folder: Path) -> None:
             model = space.open(start)
-            batches = epochs_of(_training_pairs(space, model, stage, on), stage, SHARED_SEED)
-            method = kind(Setup(model, stage, len(batches), SHARED_SEED, options))
+            batches = epochs_of(_training_pairs(space, model, stage, on), stage, space.base_seed)
+            method = kind(Setup(model, stage, len(batches), space.base_seed, options))
             train_and_save(method, batches, f"RE-DP's {name}", folder)
 
         settings = {"mask_pads": options.mask_pads, **stage_key(space, stage)}
@@ -105,6 +104,7 @@ def candidate_weights(space: Workspace, profile: Profile, fitted: Artifact) -> A
 
 def trained_model(space: Workspace, system: str, seed: int, dev: str = "") -> Artifact:
     """`dev` takes the place of the profile's dev set, for a method that learns from one."""
+    space = space.for_seed(seed)
     base = base_model(space)
     require_stages(space.profile)
     name, profile = space.profile.for_system(system)

@@ -68,8 +68,13 @@ def _steps_of(space: Workspace, names: Sequence[str], seeds: Sequence[int]) -> l
     for builder in builders:
         builder.check()
     runs = [(builder, seed) for seed in seeds for builder in builders if builder.system.has_seeds]
-    runs += [(builder, SHARED_SEED) for builder in builders if not builder.system.has_seeds]
-    return list({step.label: step for builder, seed in runs for step in builder.steps(seed)}.values())
+    of_bases = list(dict.fromkeys(space.for_seed(seed).base_seed for seed in seeds))
+    for builder in (each for each in builders if not each.system.has_seeds):
+        runs += [(builder, seed) for seed in (of_bases if builder.system.has_base else [SHARED_SEED])]
+    steps: dict[str, Step] = {}
+    for step in (step for builder, seed in runs for step in builder.steps(seed)):
+        steps.setdefault(step.label, step)
+    return list(steps.values())
 
 
 def _recipe_steps(space: Workspace, seeds: Sequence[int], planned: Sequence[str]) -> list[Step]:

@@ -54,7 +54,13 @@ def collect_training(results: Results, run: Run, space: Workspace, trained: Arti
         is_tuned = space.profile.system(run[0]).has_seeds
         every = asdict(space.profile.for_system(run[0])[1] if is_tuned else space.profile)
         settings = {name: every[name] for name in ("model", "base", "beam", *(PARTS if is_tuned else ()))}
-        made_with = {"settings": settings, "data": _data(space), **read_content(recorded.folder), **more}
+        made_with = {
+            "settings": settings,
+            "base_seed": space.base_seed,
+            "data": _data(space),
+            **read_content(recorded.folder),
+            **more,
+        }
         results.runs[run] = RunRecord(**_as_stored(made_with))
 
 

@@ -18,7 +18,7 @@ from gec_eb_lib.merging import merge_results
 from gec_eb_lib.methods import METHODS
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.model_index import IndexedSystem, read_index, write_index
-from gec_eb_lib.results.numbers import Run
+from gec_eb_lib.results.numbers import BASES, OWN, SHARED, Run
 from gec_eb_lib.results.records import TestSet
 from gec_eb_lib.results.results import saved_results
 from gec_eb_lib.runtime import ownership
@@ -101,7 +101,8 @@ def fingerprints(space: Workspace, names: Iterable[str]) -> dict[str, str]:
             builder = build(profile.system(name), space)
             builder.check()
             keys |= builder.fingerprints()
-    return {name: short_digest(json.dumps(key, sort_keys=True)) for name, key in keys.items()}
+    digests = {name: short_digest(json.dumps(key, sort_keys=True)) for name, key in keys.items()}
+    return digests | {BASES: SHARED if profile.share_base else OWN}
 
 
 def indexed(space: Workspace, name: str, seed: int, fingerprint: str) -> IndexedSystem | None:

@@ -26,7 +26,7 @@ from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.profiles import load_profile
 from gec_eb_lib.profiles.overrides import Settings
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.numbers import PER_RUN, Run
+from gec_eb_lib.results.numbers import BASES, PER_RUN, Run
 from gec_eb_lib.runtime.files import short_digest
 from gec_eb_lib.runtime.hardware import choose_hardware
 from gec_eb_lib.systems import SETTING, system_named
@@ -130,4 +130,9 @@ def _test_sets(space: Workspace) -> dict[str, tuple[str, str]]:
 def _identity(space: Workspace, system: str) -> list[str | None]:
     """All that its scores depend on: its models, the search and the dev sets."""
     keys = fingerprints(space, [system])
-    return [keys.get(f"system {system}"), *(keys.get(f"test set {test}") for test in space.profile.tests)]
+    bases = keys[BASES] if space.profile.system(system, must_exist=False).has_base else None
+    return [
+        keys.get(f"system {system}"),
+        bases,
+        *(keys.get(f"test set {test}") for test in space.profile.tests),
+    ]

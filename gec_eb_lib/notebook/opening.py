@@ -65,7 +65,7 @@ class Source:
     def score(self) -> None:
         """Trains and scores the base model and each method and seed, unless the results are saved ones."""
         if own := self.experiment:
-            runs = [(BASE, None), *product(own.profile.methods, own.profile.seeds)]
+            runs = product((BASE, *own.profile.methods), own.profile.seeds)
             for (system, seed), test in product(runs, own.profile.tests):
                 own.score(test, system, seed)
 

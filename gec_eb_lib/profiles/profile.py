@@ -35,6 +35,7 @@ class Profile:
     language: str = ENGLISH  # of the text; any other code turns off all that knows English
     methods: tuple[str, ...] = ("ce", "da", "dm")
     seeds: tuple[int, ...] = (1,)
+    share_base: bool = False  # else each seed has its own base model, candidates and subsets of the data
     precision: Precision = "auto"
     beam: int = bounded(5, 1)  # for the test sets
     model: ModelSettings = ModelSettings()

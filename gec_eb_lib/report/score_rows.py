@@ -10,7 +10,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.scoring.significance import Estimate
+from gec_eb_lib.scoring.significance import Estimate, holm
 from gec_eb_lib.systems import BASE, system_named
 
 Row = dict[str, Any]
@@ -22,12 +22,13 @@ LEVEL = 0.01
 MARKS = {"ce": "*", "da": "†"}
 
 
-MARKS_NOTE = f"* and †: better than CE and than DA (paired bootstrap, p < {LEVEL})."
+MARKS_TEST = f"paired bootstrap, p < {LEVEL} after Holm's correction"
+MARKS_NOTE = f"* and †: better than CE and than DA ({MARKS_TEST})."
 VARIANTS_NOTE = "A variant such as da-x is tested against ce-x, where there is one."
 
 
 def measured_rows(results: Results, test: str) -> dict[str, Row]:
-    """By system."""
+    """By system. Marks are corrected for all the tests on this test set."""
     estimates, rows = estimates_by_system(results, test), {}
     singles = [system for system in estimates if not system_named(system).is_ensemble]
     for system, scores in scores_by_system(results, test).items():
@@ -37,10 +38,14 @@ def measured_rows(results: Results, test: str) -> dict[str, Row]:
         for role, baseline in results.system(system).baselines(singles).items():
             row[f"vs_{role}_system"] = results.system(baseline).label
             row |= difference(f"vs_{role}", estimates[system]["value"], estimates[baseline]["value"])
-        row["marks"] = "".join(mark for role, mark in MARKS.items() if row.get(f"vs_{role}_p", 1) < LEVEL)
+        row["marks"] = ""
         rows[system] = (
             row | _changed(results, system) | {"signature": str(scores[0].signature), "name": system}
         )
+    tests = [(row, role) for row in rows.values() for role in MARKS if f"vs_{role}_p" in row]
+    for (row, role), p in zip(tests, holm([row[f"vs_{role}_p"] for row, role in tests]), strict=True):
+        row[f"vs_{role}_p_holm"] = p
+        row["marks"] += MARKS[role] * (p < LEVEL)
     return rows
 
 

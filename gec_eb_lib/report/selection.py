@@ -9,10 +9,11 @@ import tomli
 
 from gec_eb_lib.report.choice import Chosen, chosen_order, ordered
 from gec_eb_lib.results import Results
+from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import Estimate, resample
-from gec_eb_lib.systems import LABELS, System, system_named
+from gec_eb_lib.systems import LABELS, system_named
 
 METHODS = tuple(LABELS)[1:]
 MOST_ROWS = 10
@@ -89,32 +90,6 @@ def dev_notes(results: Results, tests: Iterable[str]) -> list[str]:
     return ["Dev set: " + "; ".join(f"{found.dev} for {found.label}" for found in known) + "."]
 
 
-def base_notes(results: Results, systems: Iterable[str]) -> list[str]:
-    """Runs that were merged from several machines start from base models that differ by rounding."""
-    groups: dict[str, list[tuple[str, int]]] = {}
-    order = ordered(results, (results.system(system).member or system for system in systems))
-    shown = [run for run in results.runs if run[0] in order and not System(run[0]).settings]
-    for run in sorted(shown, key=lambda run: (order.index(run[0]), run[1])):
-        if weights := results.runs[run].base_weights:
-            groups.setdefault(weights, []).append(run)
-    if len(groups) < 2:
-        return []
-
-    def named(system: str, group: list[tuple[str, int]]) -> str:
-        label, seeds = results.system(system).label, [seed for s, seed in group if s == system]
-        has_all = len(seeds) == sum(s == system for s, _ in results.runs)
-        return label if has_all else f"{label} ({seeds_text(seeds)})"
-
-    listed = "; ".join(
-        f"({number}) " + listing(named(system, group) for system in dict(group))
-        for number, group in enumerate(groups.values(), 1)
-    )
-    return [
-        f"These runs start from {len(groups)} base models, trained apart with equal settings: {listed}. "
-        "Part of a difference between two groups may be the base models'."
-    ]
-
-
 def missing_notes(results: Results, absent: Mapping[str, str]) -> list[str]:
     """`absent` has labels by name. What the author has left out is not missing."""
     if chosen_order(results):
@@ -135,12 +110,22 @@ def scores_by_system(results: Results, test_set: str) -> dict[str, list[Score]]:
 def estimates_by_system(results: Results, test_set: str) -> dict[str, dict[str, Estimate]]:
     """A test set is resampled once, for all systems and for every table that asks."""
     scores = scores_by_system(results, test_set)
-    return dict(zip(scores, _resampled(tuple(map(tuple, scores.values()))), strict=True))
+    replicates = tuple(replicates_of(results, test_set, system) for system in scores)
+    return dict(zip(scores, _resampled(tuple(map(tuple, scores.values())), replicates), strict=True))
+
+
+def replicates_of(results: Results, test_set: str, system: str) -> tuple[int, ...]:
+    """The base model of each seed that is scored, unless some share one."""
+    seeds = sorted(key[2] for key in results.scores if key[:2] == (test_set, system))
+    bases = tuple(results.runs.get((system, seed), RunRecord()).base_seed for seed in seeds)
+    return bases if results.system(system).has_base and len(set(bases)) == len(bases) else ()
 
 
 @lru_cache(maxsize=16)
-def _resampled(systems: tuple[tuple[Score, ...], ...]) -> list[dict[str, Estimate]]:
-    return resample(systems) if systems else []
+def _resampled(
+    systems: tuple[tuple[Score, ...], ...], replicates: tuple[tuple[int, ...], ...]
+) -> list[dict[str, Estimate]]:
+    return resample(systems, replicates=replicates) if systems else []
 
 
 def main_systems(results: Results, systems: Collection[str]) -> list[str]:

@@ -11,6 +11,9 @@ from gec_eb_lib.results.records import Density, Exposure, History, Record, RunRe
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.systems import System, system_named
 
+# Among the fingerprints: whether seeds share a base model. It matters to all seeds but the first.
+BASES, SHARED, OWN = "base models", "shared", "own"
+
 Run = tuple[str, int]  # a system's name and a seed
 OnCorpus = tuple[str, str, int]  # a corpus's name, and a run
 Self = TypeVar("Self", bound="Numbers")

@@ -66,7 +66,11 @@ class Results(Numbers):
     def only(self, systems: Sequence[str] = (), seeds: Sequence[int] = ()) -> "Results":
         """These systems and seeds, beside the base model and their ensembles. Empty means all."""
 
+        of_seeds = {record.base_seed for (_, seed), record in self.runs.items() if seed in seeds}
+
         def is_kept(system: System, seed: int) -> bool:
+            if system.kind == "base" and of_seeds:
+                return seed in of_seeds
             is_chosen = (
                 not systems or bool({system.name, system.plain_name} & {*systems}) or system.kind == "base"
             )

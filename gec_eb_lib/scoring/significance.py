@@ -34,29 +34,56 @@ class Estimate:
     """One quantity of one system, such as its F."""
 
     by_seed: np.ndarray  # (S,)
-    resampled: np.ndarray  # (R,): the mean over seeds on each resample of the sentences
+    draws: np.ndarray  # (R, S): each seed's value on each resample of the sentences
+    # Each seed's base model, if no two have the same. Two systems are then compared within each of those.
+    replicates: tuple[int, ...] = ()
 
     @property
     def value(self) -> float:
         return float(self.by_seed.mean())
 
+    @property
+    def resampled(self) -> np.ndarray:
+        """(R,): the mean over seeds."""
+        return self.draws.mean(1)
+
     def __sub__(self, other: "Estimate") -> "Estimate":
         """For two quantities of the same runs, seed by seed. Between systems, use `against`."""
-        return Estimate(self.by_seed - other.by_seed, self.resampled - other.resampled)
+        return Estimate(self.by_seed - other.by_seed, self.draws - other.draws, self.replicates)
+
+    def plausible(self, seed: int = 0) -> np.ndarray:
+        """(R,): what the value might have been, with other sentences and other seeds."""
+        return self.resampled + _seed_noise([self], seed)
 
     def interval(self, seed: int = 0, confidence: float = 0.95) -> tuple[float, float]:
-        return _percentiles(self.resampled + _seed_noise([self], seed), confidence)
+        return _percentiles(self.plausible(seed), confidence)
 
     def against(self, baseline: "Estimate", seed: int = 0, confidence: float = 0.95) -> Comparison:
         """Both must come from the same resamples."""
-        over_sentences = self.resampled - baseline.resampled
-        differences = over_sentences + _seed_noise([self, baseline], seed)
+        ours, theirs = self._within(baseline), baseline._within(self)
+        differences = self.plausible_gain(baseline, seed)
         return Comparison(
-            difference=self.value - baseline.value,
+            difference=ours.value - theirs.value,
             interval=_percentiles(differences, confidence),
             p=(int((differences <= 0).sum()) + 1) / (len(differences) + 1),
-            sign_test_p=_sign_test(over_sentences[:SIGN_TEST_RESAMPLES]),
+            sign_test_p=_sign_test((ours.resampled - theirs.resampled)[:SIGN_TEST_RESAMPLES]),
         )
+
+    def plausible_gain(self, baseline: "Estimate", seed: int = 0) -> np.ndarray:
+        """(R,). What a base model does to both systems alike drops out of a paired difference."""
+        ours, theirs = self._within(baseline), baseline._within(self)
+        is_paired = ours.replicates and ours.replicates == theirs.replicates
+        return (
+            ours.resampled
+            - theirs.resampled
+            + _seed_noise([ours - theirs] if is_paired else [ours, theirs], seed)
+        )
+
+    def _within(self, other: "Estimate") -> "Estimate":
+        """In the replicates that both have, if there are any."""
+        common = tuple(sorted(set(self.replicates) & set(other.replicates)))
+        places = [self.replicates.index(each) for each in common]
+        return Estimate(self.by_seed[places], self.draws[:, places], common) if common else self
 
 
 def compare(
@@ -65,10 +92,18 @@ def compare(
     resamples: int = RESAMPLES,
     seed: int = 0,
     confidence: float = 0.95,
+    paired: bool = False,
 ) -> Comparison:
-    """Each side has one score for each training seed; `seed` fixes the resampling alone."""
+    """Each side has one score for each training seed; `seed` fixes the resampling alone.
+
+    With `paired`, the two scores in each place are of one replicate, and so share a base model.
+    """
     _check([system, baseline], resamples, seed, confidence)
-    ours, theirs = resample([system, baseline], resamples, seed)
+    if paired and len(system) != len(baseline):
+        raise GecError(
+            f"paired sides need as many scores each, and these have {len(system)} and {len(baseline)}"
+        )
+    ours, theirs = resample([system, baseline], resamples, seed, [tuple(range(len(system)))] * 2 * paired)
     return ours["value"].against(theirs["value"], seed, confidence)
 
 
@@ -82,7 +117,10 @@ def interval(
 
 
 def resample(
-    systems: Sequence[Sequence[Score]], resamples: int = RESAMPLES, seed: int = 0
+    systems: Sequence[Sequence[Score]],
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    replicates: Sequence[tuple[int, ...]] = (),
 ) -> list[dict[str, Estimate]]:
     """Each system's "value" (F or GLEU) and, beside an F, its "precision" and "recall".
 
@@ -91,13 +129,13 @@ def resample(
     _check(systems, resamples, seed)
     totals = _resampled_totals([score for scores in systems for score in scores], resamples, seed)
     estimates, first = [], 0
-    for scores in systems:
+    for scores, own in zip(systems, replicates or [()] * len(systems), strict=True):
         quantities = scores[0].scorer.quantities(
             totals[:, first : first + len(scores)], scores[0].signature.beta
         )
         summaries = [score.summary() | {"value": score.value} for score in scores]
         by_seed = {name: np.array([summary[name] for summary in summaries]) for name in quantities}
-        estimates.append({name: Estimate(by_seed[name], quantities[name].mean(1)) for name in quantities})
+        estimates.append({name: Estimate(by_seed[name], quantities[name], own) for name in quantities})
         first += len(scores)
     return estimates
 

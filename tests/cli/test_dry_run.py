@@ -100,7 +100,7 @@ def test_a_model_that_is_not_there_stops_reproduce_before_any_notebook(folder, c
 def test_the_manuals_profile_goes_straight_to_stage_3_from_a_checkpoint(folder, capsys):
     tiny_model("fairseq").save(folder / "models")
     (folder / "models/checkpoint.pt").rename(folder / "models/checkpoint_best.pt")
-    (profile,) = re.findall(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
+    profile, _ = re.findall(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     (folder / "mine.toml").write_text(profile)
     rows, printed = listed(capsys, "--profile", "mine.toml")
     assert "about 0.2 million parameters" in printed and "dm, seed 1" in rows and "training on" not in printed

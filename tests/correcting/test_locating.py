@@ -41,7 +41,8 @@ def experiment(tmp_path_factory):
     ("method", "seeds", "runs"),
     [
         ("", "", [("ce", 2)]),
-        ("base", "", [("base", 0)]),
+        ("base", "", [("base", 2)]),
+        ("base", 3, [("base", 3)]),
         ("Gentle", 3, [("gentle", 3)]),
         ("ce", "2,3", [("ce", 2), ("ce", 3)]),
     ],

@@ -25,6 +25,7 @@ FILES = {
 PROFILE = """
 extends = "tiny.toml"
 seeds = [1, 2]
+share_base = true
 dev = "near"
 extra_tests = ["extra"]
 submissions = ["blind"]

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.report import claims
-from gec_eb_lib.report.cao.verdicts import Check, overall
+from gec_eb_lib.report.cao.verdicts import Check, corrected, overall
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import Density, History, Record, TestSet
 
@@ -160,3 +161,16 @@ def test_a_run_on_other_data_gives_no_verdict_on_the_paper(scored, test, corpus,
         assert (
             "This run is no evidence about the paper" in text and cause in text and "reproduced" not in text
         )
+
+
+def test_one_bare_failure_among_many_checks_does_not_refute_a_claim():
+    def check(mean):
+        draws = np.random.default_rng(0).normal(mean, 1, 100_000)
+        return Check("", None, mean, tuple(np.quantile(draws, [0.025, 0.975])), plausible=draws)
+
+    # One-sided, z = 2.2 has p = 0.014, and z = 3.2 has 0.0007. Twelve checks need 0.025 / 12 = 0.0021.
+    assert overall(corrected([check(-2.2)])) == NO
+    assert overall(corrected([check(-2.2), *[check(0)] * 11])) == OPEN
+    assert overall(corrected([check(-3.2), *[check(0)] * 11])) == NO
+    assert overall(corrected([check(2.2), check(3.2)])) == YES
+    assert overall(corrected([check(2.2), check(2.2)])) == OPEN

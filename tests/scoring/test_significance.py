@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.coverage import coverage
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.scoring import Score, Signature, compare, interval, score
-from gec_eb_lib.scoring.significance import resample
+from gec_eb_lib.scoring.significance import Estimate, resample
 from gec_eb_lib.text.examples import Example
 
 SIGNATURE = Signature("m2", "simulated", "annotated", "none", "")
@@ -117,3 +118,22 @@ def test_bad_settings_are_refused(change):
     scores = [Score(SIGNATURE, (((1, 0, 0),),))]
     with pytest.raises(GecError, match="resampling needs"):
         compare(**{"system": scores, "baseline": scores} | change)
+
+
+def test_paired_replicates_cover_the_base_models_effect():
+    covered = [coverage(n_runs, True, True, N_TRIALS // 4)[0] for n_runs in range(2, 6)]
+    assert 1 - np.mean(covered) <= allowed(0.05)
+
+
+def test_seeds_of_one_base_model_do_not_cover_its_effect():
+    assert coverage(5, own_bases=False, paired=False, n_trials=40)[0] < 0.75
+
+
+def test_a_paired_difference_by_hand_in_the_replicates_that_both_have():
+    def estimate(values, replicates):  # sentences add no noise
+        return Estimate(np.array(values), np.tile(values, (200_000, 1)), replicates)
+
+    found = estimate([9.0, 12.0, 23.0, 31.0], (4, 0, 2, 3)).against(estimate([10.0, 20.0, 30.0], (0, 2, 3)))
+    # The differences are 2, 3 and 1, and Student's t with two degrees of freedom has 4.303.
+    assert found.difference == 2
+    assert found.interval == pytest.approx((2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), abs=0.05)

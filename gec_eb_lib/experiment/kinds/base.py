@@ -22,7 +22,14 @@ class Base(Swept):
         require_stages(self.profile, fine_tunes=False)
 
     def steps(self, seed: int) -> list[Step]:
-        prefix = "" if self.system.kind == "base" else f"{self.system.name}: "
+        space = self.space.for_seed(seed)
+        prefix = (
+            f"seed {seed}: "
+            if space.base_seed
+            else ""
+            if self.system.kind == "base"
+            else f"{self.system.name}: "
+        )
         steps: list[Step] = []
 
         def add(label: str, **facts: object) -> None:
@@ -30,16 +37,17 @@ class Base(Swept):
             label += f" ({len(steps)})" * any(step.label == prefix + label for step in steps)
             steps.append(Step(prefix + label, self.notebook, needs, model=self.profile.model, **facts))  # type: ignore
 
-        add("initial model", artifacts=lambda: base_stages(self.space)[:1], n_models=1)
+        is_copied_already = space.base_seed and self.profile.model.name
+        add("initial model", artifacts=lambda: base_stages(space)[:1], n_models=int(not is_copied_already))
         for i, stage in enumerate(self.profile.base, 1):
-            facts = {"artifacts": lambda i=i: [base_stages(self.space)[i]], "training": ((stage, 1.0),)}
+            facts = {"artifacts": lambda i=i: [base_stages(space)[i]], "training": ((stage, 1.0),)}
             add(f"training on {' + '.join(stage.corpora)}", **facts, n_models=1)
         facts = {"artifacts": lambda: self.measurements(seed), "decoded": self.corpora_decoded(seed)}
         add("testing the base model", **facts, run=(self.system.name, seed))
         return steps
 
     def models(self, seed: int, test: str = "") -> list[Artifact]:
-        return [base_model(self.space)]
+        return [base_model(self.space.for_seed(seed))]
 
     def tests(self, seed: int) -> list[str]:
         return list(dict.fromkeys([*self.profile.tests, *self.profile.extra_tests]))
@@ -47,18 +55,19 @@ class Base(Swept):
     def measurements(self, seed: int) -> list[Artifact]:
         tests = self.profile.tests if self.profile.methods and self.system.kind == "base" else ()
         return super().measurements(seed) + [
-            exposure(self.space, base_model(self.space), test) for test in tests
+            exposure(self.space, self.models(seed)[0], test) for test in tests
         ]
 
     def collect(self, results: Results, seed: int) -> None:
         super().collect(results, seed)
-        run, (_, *stages) = (self.system.name, seed), base_stages(self.space)
+        space = self.space.for_seed(seed)
+        run, (_, *stages) = (self.system.name, seed), base_stages(space)
         is_whole = all(stage.exists() for stage in stages)
         seconds = [read_content(stage.folder)["seconds"] for stage in stages] if is_whole else None
-        record.collect_training(results, run, self.space, base_model(self.space), stage_seconds=seconds)
-        collect_exposure(results, run, self.space, lambda test: base_model(self.space))
-        if self.system.kind == "base" and candidates(self.space).exists():
-            results.density.update(analyses.densities(self.space))
+        record.collect_training(results, run, space, base_model(space), stage_seconds=seconds)
+        collect_exposure(results, run, space, lambda test: base_model(space))
+        if self.system.kind == "base" and not results.density and candidates(space).exists():
+            results.density.update(analyses.densities(space))  # of one replicate
 
     def fingerprints(self) -> dict[str, object]:
         """Also those of the test sets and analyses, which the base model stands in for all systems on."""

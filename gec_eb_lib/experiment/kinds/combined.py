@@ -44,6 +44,9 @@ class Ensemble(Swept):
     def models(self, seed: int, test: str = "") -> list[Artifact]:
         return [self.other(self.system.member).models(each, test)[0] for each in sorted(self.profile.seeds)]
 
+    def training(self, seed: int, test: str = "") -> list[Artifact]:
+        return [self.other(self.system.member).training(each, test)[0] for each in sorted(self.profile.seeds)]
+
     def submissions(self, seed: int) -> list[str]:
         return list(self.profile.submissions)
 

@@ -1,5 +1,7 @@
 """A method: the base model, fine-tuned with one seed."""
 
+from dataclasses import replace
+
 from gec_eb_lib.analysis.win_ratios import GoldTokens
 from gec_eb_lib.experiment import analyses, record
 from gec_eb_lib.experiment.cache import Artifact, read_content
@@ -10,7 +12,7 @@ from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.profiles.checks import require_stages
 from gec_eb_lib.profiles.variants import method_entry
 from gec_eb_lib.results import Results
-from gec_eb_lib.systems import BASE, SHARED_SEED
+from gec_eb_lib.systems import BASE
 
 
 class FineTuned(Swept):
@@ -20,12 +22,13 @@ class FineTuned(Swept):
 
     def steps(self, seed: int) -> list[Step]:
         name, profile, entry = self.system.name, self.profile, method_entry(self.system)
-        *base, tested = self.other(BASE).steps(SHARED_SEED)
+        space = self.space.for_seed(seed)
+        *base, tested = self.other(BASE).steps(space.base_seed)
         beam = Step(
-            "candidates",
+            f"seed {seed}: " * bool(space.base_seed) + "candidates",
             Notebook("03_augmentation"),
             (base[-1].label,),
-            lambda: [candidates(self.space)],
+            lambda: [candidates(space)],
             model=profile.model,
             decoded=(profile.finetune,),
         )
@@ -45,9 +48,15 @@ class FineTuned(Swept):
             training=((profile.for_system(name)[1].finetune, entry.cost),) * n_trainings,
             decoded=self.corpora_decoded(seed),
             n_models=n_trainings
-            + 2 * (entry.needs_weights and self._is_first(seed)),  # RE-DP's weights take two
+            + 2
+            * (
+                entry.needs_weights and (self._is_first(seed) or not profile.share_base)
+            ),  # RE-DP's weights take two
         )
-        return [*base, tested, beam, own]
+        # The notebooks that explain base training and candidates do so for the first replicate alone.
+        return [
+            replace(s, notebook=own.notebook) if space.base_seed else s for s in (*base, tested, beam, own)
+        ]
 
     def models(self, seed: int, test: str = "") -> list[Artifact]:
         dev = self.profile.dev_for(test or self.profile.tests[0])
@@ -60,7 +69,7 @@ class FineTuned(Swept):
         return list(self.profile.submissions * self._is_first(seed))
 
     def gold_tokens(self, seed: int) -> Artifact:
-        return analyses.gold_log_probs(self.space, self.models(seed)[0])
+        return analyses.gold_log_probs(self.space.for_seed(seed), self.models(seed)[0])
 
     def measurements(self, seed: int) -> list[Artifact]:
         exposures = [exposure(self.space, self.models(seed, test)[0], test) for test in self.profile.tests]
@@ -69,7 +78,7 @@ class FineTuned(Swept):
     def collect(self, results: Results, seed: int) -> None:
         super().collect(results, seed)
         run = (self.system.name, seed)
-        record.collect_training(results, run, self.space, self.models(seed)[0])
+        record.collect_training(results, run, self.space.for_seed(seed), self.models(seed)[0])
         collect_exposure(results, run, self.space, lambda test: self.models(seed, test)[0])
         if (gold := self.gold_tokens(seed)).exists():
             results.gold_tokens[run] = GoldTokens(**read_content(gold.folder))

@@ -18,7 +18,7 @@ from gec_eb_lib.search.decoders import Decoder, ModelDecoder
 
 class Swept(Builder):
     def training(self, seed: int, test: str = "") -> list[Artifact]:
-        return [training_record(self.space, model) for model in self.models(seed, test)]
+        return [training_record(self.space.for_seed(seed), model) for model in self.models(seed, test)]
 
     def outputs(self, seed: int, test: str) -> Artifact:
         return self.decoded(seed, test, test)

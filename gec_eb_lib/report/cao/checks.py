@@ -14,6 +14,7 @@ from gec_eb_lib.report.selection import (
     label_of_test,
     minus,
     paper,
+    replicates_of,
     scores_by_system,
     system_label,
 )
@@ -58,7 +59,9 @@ def rank_steps(results: Results) -> list[Check]:
         shares = [(found[name].n_erroneous + 1) / n for name, n in zip((lower, upper), sizes, strict=True)]
         margin = Z * math.sqrt(sum(p * (1 - p) / n for p, n in zip(shares, sizes, strict=True)))
         middle, measured = shares[0] - shares[1], found[lower].erroneous_share - found[upper].erroneous_share
-        checks.append(Check(what, reported, 100 * measured, _points((middle - margin, middle + margin)), 1))
+        interval = _points((middle - margin, middle + margin))
+        plausible = 100 * np.random.default_rng(0).normal(middle, margin / Z, RESAMPLES)
+        checks.append(Check(what, reported, 100 * measured, interval, 1, plausible=plausible))
     return checks
 
 
@@ -72,7 +75,7 @@ def scorer_drift(results: Results) -> Check:
             drifts.append(float((last @ ranks).mean() - ranks.mean()))
     if not drifts:
         return Check(what)
-    estimate = Estimate(np.array(drifts), np.full(RESAMPLES, fmean(drifts)))
+    estimate = Estimate(np.array(drifts), np.tile(drifts, (RESAMPLES, 1)))
     return Check(what, None, estimate.value, estimate.interval() if len(drifts) > 1 else None, len(drifts))
 
 
@@ -81,6 +84,7 @@ def growth(results: Results, test: str) -> list[Check]:
     scores, checks = scores_by_system(results, test), []
     if test not in results.test_sets or not {"dm", "ce"} <= set(scores):
         return [Check(f"DM − CE, {which} − the rest") for which in ("long sentences", "many edits")]
+    replicates = [replicates_of(results, test, name) for name in ("dm", "ce")]
     for unit, split in splits(results, test).items():
         *others, (span, last) = split.items()
         what, rest = f"DM − CE, {span} {unit} (n={len(last):,}) − the rest", [i for _, b in others for i in b]
@@ -89,7 +93,11 @@ def growth(results: Results, test: str) -> list[Check]:
             continue
         # The two parts share no sentence, so each is resampled with random numbers of its own.
         (dm_last, ce_last), (dm_rest, ce_rest) = (
-            resample([[score.subset(part) for score in scores[name]] for name in ("dm", "ce")], seed=seed)
+            resample(
+                [[score.subset(part) for score in scores[name]] for name in ("dm", "ce")],
+                seed=seed,
+                replicates=replicates,
+            )
             for seed, part in enumerate((last, rest))
         )
         dm, ce = dm_last["value"] - dm_rest["value"], ce_last["value"] - ce_rest["value"]
@@ -114,9 +122,21 @@ def win_ratios(results: Results, pairs: Sequence[tuple[str, str]]) -> list[Check
             continue
         n = len(test_set.lengths)
         resampled = np.random.default_rng(0).binomial(n, fmean(shares), RESAMPLES) / n
-        interval = _points(np.clip(Estimate(np.array(shares), resampled).interval(), 0, 1).tolist())
+        estimate = Estimate(np.array(shares), np.tile(resampled[:, None], len(shares)))
+        interval = _points(np.clip(estimate.interval(), 0, 1).tolist())
         direction = -1 if model_a == "dm" else 1
-        checks.append(Check(what, reported, 100 * fmean(shares), interval, len(shares), direction, null=50))
+        checks.append(
+            Check(
+                what,
+                reported,
+                100 * fmean(shares),
+                interval,
+                len(shares),
+                direction,
+                50,
+                100 * estimate.plausible(),
+            )
+        )
     return checks
 
 
@@ -124,7 +144,16 @@ def _between(
     what: str, reported: float | None, system: Estimate, baseline: Estimate, direction: int = 1
 ) -> Check:
     found, seeds = system.against(baseline), min(len(system.by_seed), len(baseline.by_seed))
-    return Check(what, reported, 100 * found.difference, _points(found.interval), seeds, direction)
+    return Check(
+        what,
+        reported,
+        100 * found.difference,
+        _points(found.interval),
+        seeds,
+        direction,
+        0,
+        100 * system.plausible_gain(baseline),
+    )
 
 
 def _points(interval: Sequence[float]) -> tuple[float, float]:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.cao import checks
 from gec_eb_lib.report.cao.verdicts import (
     NOT_MEASURED,
     OF_THIS_RUN,
     STAND_IN,
     Check,
+    corrected,
     overall,
     papers_tests,
     why_no_evidence,
@@ -18,7 +20,6 @@ from gec_eb_lib.report.cao.verdicts import (
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.selection import (
     METHODS,
-    base_notes,
     dev_notes,
     main_tests,
     own_corpora,
@@ -36,6 +37,7 @@ RULE = (
     "not reproduced if the interval lies wholly on the other side or stops short of the paper's number, and "
     "else inconclusive. A claim is reproduced if all its checks are, and not reproduced if any is not."
 )
+CORRECTION = "Either verdict must also survive Holm's correction for the number of its claim's checks."
 OF_THIS_SCALE = "A verdict is about this run's model and data: it does not test the paper at another scale."
 RULE_OF_THIS_RUN = (
     "A check holds if its 95% interval lies wholly on the claimed side of no effect, fails if it lies wholly "
@@ -65,7 +67,7 @@ def _claims_and_checks(results: Results) -> tuple[Table, Table]:
     rows, summary, panels = [], Panel("", "Claim"), []
     for number, (claim, found) in enumerate(claimed.items(), 1):
         # On other data, the paper's effect sizes are no yardstick.
-        found = [replace(check, reported=None) for check in found] if reason else found
+        found = corrected([replace(check, reported=None) for check in found] if reason else found)
         verdict, n_measured = words[overall(found)], sum(check.measured is not None for check in found)
         summary.put(
             f"{number}. {claim}", "", {"Verdict": verdict, "Checks made": f"{n_measured} of {len(found)}"}
@@ -78,7 +80,7 @@ def _claims_and_checks(results: Results) -> tuple[Table, Table]:
             rows.append({"claim": claim, "check": check.what, **_numbers(check), **verdicts})
     notes = [f"This run is no evidence about the paper: {reason}." if reason else OF_THIS_SCALE]
     notes += base_notes(results, METHODS)
-    details = [RULE_OF_THIS_RUN if reason else RULE, *dev_notes(results, scored_tests(results))]
+    details = [RULE_OF_THIS_RUN if reason else RULE, CORRECTION, *dev_notes(results, scored_tests(results))]
     if any(row["seeds"] == 1 for row in rows):
         details.append(
             "With one seed, an interval leaves out training's randomness, and the scorer has none."

@@ -3,6 +3,7 @@
 from itertools import product
 
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.cao.table3 import rows_on, tests_of_table3, tests_of_table13
 from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.render.page import Panel
@@ -13,7 +14,6 @@ from gec_eb_lib.report.score_rows import (
     seed_notes,
 )
 from gec_eb_lib.report.selection import (
-    base_notes,
     label_of_test,
     minus,
 )
@@ -42,7 +42,7 @@ def _differences(name: str, results: Results, tests: list[str]) -> Table:
     for row, role in product(measured, MARKS):
         if (column := f"vs_{role}") in row:
             facts = {key: row[key] for key in ("system", "test_set", "metric", "origin", "seeds")}
-            tested = {key: row[f"{column}_{key}"] for key in ("low", "high", "p", "sign_test_p")}
+            tested = {key: row[f"{column}_{key}"] for key in ("low", "high", "p", "p_holm", "sign_test_p")}
             rows.append(facts | {"against": row[f"{column}_system"], "difference": row[column]} | tested)
             cells = {row["measure"]: signed(row[column]), "95% interval": interval_text(row, column)}
             pair, test = (
@@ -52,7 +52,7 @@ def _differences(name: str, results: Results, tests: list[str]) -> Table:
             panels[role].put(pair, test, cells | {"p": p_text(row[f"{column}_p"])})
     if not rows:
         raise NothingToShow("differences need CE or DA and another system: fine-tune ce and da first")
-    notes = ["By the paired bootstrap; p is one-sided, and small where the first system is the better."]
+    notes = ["By the paired bootstrap; p is one-sided, uncorrected, and small where the first is the better."]
     notes += seed_notes(rows, spread=False) + base_notes(results, (row["name"] for row in measured))
     return make_table(
         name, "Differences between systems, in points", results, rows, list(panels.values()), notes

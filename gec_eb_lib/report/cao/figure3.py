@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from gec_eb_lib.errors import GecError, NothingToShow
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose, chosen_order
 from gec_eb_lib.report.figure import CaptionedFigure, make_figure
 from gec_eb_lib.report.render.page import Caption
 from gec_eb_lib.report.render.plot import MOST_LINES, Plot, Point, Series, system_looks
-from gec_eb_lib.report.selection import base_notes, listing, paper, provenance, scores_by_system
+from gec_eb_lib.report.selection import listing, paper, provenance, replicates_of, scores_by_system
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import resample
@@ -52,7 +53,7 @@ def _figure(results: Results, against_ce: bool, look: dict[str, Any]) -> Caption
         Plot(
             QUANTITIES[unit],
             y_label,
-            _series(results, scores, list(split.values()), against_ce),
+            _series(results, name, scores, list(split.values()), against_ce),
             categories=[f"{span}\n({len(indices):,})" for span, indices in split.items()],
             level=0 if against_ce else None,
         )
@@ -114,12 +115,15 @@ def _shown(results: Results, present: list[str]) -> list[str]:
 
 
 def _series(
-    results: Results, scores: dict[str, list[Score]], split: list[list[int]], against_ce: bool
+    results: Results, test: str, scores: dict[str, list[Score]], split: list[list[int]], against_ce: bool
 ) -> list[Series]:
     points: dict[str, list[Point]] = {name: [] for name in scores if not (against_ce and name == "ce")}
+    replicates = [replicates_of(results, test, name) for name in scores]
     for bucket, indices in enumerate(split):
         subsets = [[score.subset(indices) for score in seeds] for seeds in scores.values()]
-        found = dict(zip(scores, resample(subsets, RESAMPLES if against_ce else 1), strict=True))
+        found = dict(
+            zip(scores, resample(subsets, RESAMPLES if against_ce else 1, 0, replicates), strict=True)
+        )
         for name, own in ((name, found[name]["value"]) for name in points):
             if against_ce:
                 gain = own.against(found["ce"]["value"])

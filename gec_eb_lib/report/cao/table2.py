@@ -1,12 +1,12 @@
 """Table 2: published systems, beside our single model and ensemble."""
 
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.ensembles import member_notes, n_members
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, measured_rows, score_text, seed_notes
 from gec_eb_lib.report.selection import (
-    base_notes,
     dev_notes,
     estimates_by_system,
     label_of_test,

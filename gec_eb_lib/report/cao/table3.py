@@ -6,11 +6,12 @@ Their frames are alike: a row for each system on each test set, with scores in p
 from collections.abc import Sequence
 
 from gec_eb_lib.errors import NothingToShow, NotNeeded
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Chosen, Labels, Names, choose, chosen_order, ordered
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import (
-    LEVEL,
     MARKS,
+    MARKS_TEST,
     Row,
     measured_rows,
     score_cells,
@@ -18,7 +19,6 @@ from gec_eb_lib.report.score_rows import (
 )
 from gec_eb_lib.report.selection import (
     METHODS,
-    base_notes,
     dev_notes,
     label_of_test,
     main_systems,
@@ -146,7 +146,7 @@ def _notes(results: Results, rows: Sequence[Row], panel: Panel) -> list[str]:
             for role, own in baselines.items()
             if own
         ]
-        notes.append(f"Marks: {', '.join(meanings)} (paired bootstrap, p < {LEVEL}).")
+        notes.append(f"Marks: {', '.join(meanings)} ({MARKS_TEST}).")
     if any(row["name"] == BASE for row in rows):
         notes.append(f"{results.system(BASE).label}: before fine-tuning.")
     return notes + base_notes(results, (row["name"] for row in rows))

@@ -6,11 +6,11 @@ from typing import Any
 
 from gec_eb_lib.analysis.win_ratios import WinRatio
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.bases import base_notes, retrained_notes
 from gec_eb_lib.report.choice import Labels, Names, choose, ordered
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row
 from gec_eb_lib.report.selection import (
-    base_notes,
     is_own_data,
     main_systems,
     missing_notes,
@@ -106,7 +106,8 @@ def _notes(results: Results, rows: Iterable[Row], shown: Sequence[str]) -> list[
         "probability than A, when both read the base "
         f"model's output{test_set}.",
         "One seed." if n_seeds == 1 else "Means over seeds, ± standard deviation.",
-        *(f"{note} {ACROSS_BASES}" for note in base_notes(results, shown)),
+        *base_notes(results, shown),
+        *[ACROSS_BASES] * bool(retrained_notes(results, shown)),
     ]
 
 

@@ -1,10 +1,13 @@
 """The rule that turns an interval into a verdict, and which runs it may judge the paper by."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from gec_eb_lib.report.selection import own_corpora, paper, scored_tests
 from gec_eb_lib.results import Results
+from gec_eb_lib.scoring.significance import holm
 
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
 INCONCLUSIVE, NOT_MEASURED = "inconclusive at this scale", "not measured"
@@ -17,6 +20,7 @@ OF_THIS_RUN = {
 }
 # The paper gives no scores on the dev set, which stands in for its blind test set.
 STAND_IN = "bea.dev"
+TAIL = 0.025  # on either side of a 95% interval
 
 
 @dataclass(frozen=True)
@@ -30,18 +34,43 @@ class Check:
     seeds: int = 0
     direction: int = 1
     null: float = 0.0
+    plausible: np.ndarray | None = field(default=None, repr=False, compare=False)  # draws behind the interval
+    is_doubted: bool = False  # whether the other checks of its claim make its interval too little evidence
+
+    @property
+    def claimed(self) -> float:
+        """How far from `null` the paper has it, on the claimed side."""
+        return 0.0 if self.reported is None else max(0.0, self.direction * (self.reported - self.null))
 
     @property
     def verdict(self) -> str:
         if self.measured is None:
             return NOT_MEASURED
-        if self.interval is None:
+        if self.interval is None or self.is_doubted:
             return INCONCLUSIVE
         least, most = sorted(self.direction * (end - self.null) for end in self.interval)
         if least > 0:
             return REPRODUCED
-        claimed = 0.0 if self.reported is None else self.direction * (self.reported - self.null)
-        return NOT_REPRODUCED if most < max(0.0, claimed) else INCONCLUSIVE
+        return NOT_REPRODUCED if most < self.claimed else INCONCLUSIVE
+
+
+def corrected(checks: Sequence[Check]) -> list[Check]:
+    """Holm's correction over the checks of one claim, for each of the two verdicts that they can reach."""
+    effects = {
+        i: check.direction * (check.plausible - check.null)
+        for i, check in enumerate(checks)
+        if check.plausible is not None
+    }
+    p_values = {
+        REPRODUCED: holm([float((effect <= 0).mean()) for effect in effects.values()]),
+        NOT_REPRODUCED: holm([float((effect >= checks[i].claimed).mean()) for i, effect in effects.items()]),
+    }
+    doubted = {
+        i
+        for place, i in enumerate(effects)
+        if checks[i].verdict in p_values and p_values[checks[i].verdict][place] > TAIL
+    }
+    return [replace(check, is_doubted=i in doubted and len(effects) > 1) for i, check in enumerate(checks)]
 
 
 def overall(checks: Iterable[Check]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.extras.sweeps import (
     ANY_DISTANCE,
@@ -19,7 +20,7 @@ from gec_eb_lib.report.extras.sweeps import (
 from gec_eb_lib.report.figure import CaptionedFigure, make_figure
 from gec_eb_lib.report.render.page import Caption
 from gec_eb_lib.report.render.plot import Plot, Point, Series, system_looks
-from gec_eb_lib.report.selection import base_notes, label_of_test, main_tests, provenance
+from gec_eb_lib.report.selection import label_of_test, main_tests, provenance
 from gec_eb_lib.results import Results
 
 # In source words between the mistake and the edit.

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import Curves, at_equal_precision, best_place, curves
+from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose, ordered
 from gec_eb_lib.report.extras.sweeps import (
     ANY_DISTANCE,
@@ -16,9 +17,9 @@ from gec_eb_lib.report.extras.sweeps import (
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
 from gec_eb_lib.report.selection import (
-    base_notes,
     dev_notes,
     label_of_test,
+    replicates_of,
 )
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
@@ -51,7 +52,9 @@ def controls(results: Results, systems: Names = None, tests: Names = None, label
 
 def _rows(results: Results, test: str) -> list[Row]:
     seeds = seeds_by_system(results.sweeps, test)
-    found = curves({name: [swept(results, test, name, seed) for seed in seeds[name]] for name in seeds})
+    runs = {name: [swept(results, test, name, seed) for seed in seeds[name]] for name in seeds}
+    replicates = {name: replicates_of(results, test, name) for name in seeds}
+    found = curves(runs, {name: own for name, own in replicates.items() if len(own) == len(seeds[name])})
     places = {name: _best_places(results, test, name, seeds[name]) for name in seeds}
     rows, made = [], shares_made(results, test, seeds)
     for system, own in ((name, found[name]) for name in ordered(results, found)):

@@ -10,7 +10,7 @@ from gec_eb_lib.report.ensembles import member_notes
 from gec_eb_lib.report.extras.sweeps import swept, thresholds_of
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
-from gec_eb_lib.report.selection import label_of_test, scored_tests
+from gec_eb_lib.report.selection import label_of_test, replicates_of, scored_tests
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import RunRecord
@@ -60,7 +60,9 @@ def _rows(results: Results, test: str, steps: list[RecipeStep]) -> list[Row]:
     measured = {step: found for step in steps if (found := _runs(results, test, step))}
     if not measured:
         return []
-    estimates = resample([[score for _, score, _ in runs] for runs in measured.values()])
+    scores = [[score for _, score, _ in runs] for runs in measured.values()]
+    bases = zip((replicates_of(results, test, step.system) for step in measured), scores, strict=True)
+    estimates = resample(scores, replicates=[own if len(own) == len(seeds) else () for own, seeds in bases])
     rows: list[Row] = []
     for number, (step, runs) in enumerate(measured.items()):
         own, like = estimates[number], runs[0][1]
