@@ -30,7 +30,7 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
         if is_plain:
             peers.transformers_generate(model, sources)
             peers.transformers_generate(model, sources)
-            plain_rewards(model, batch, dm.dev_gradient.vector, da.gradient)
+            plain_rewards(model, batch, dm.rewards.dev_gradient.vector, da.gradient)
         else:
             with prepacked([model]):
                 our_search(model, sources)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.gpu [--json]
 
-It needs torch and transformers alone: the weights are random, and the sentences are random ids.
+It needs no network, fairseq or spaCy. For the timings, the weights are random and so are the sentences' ids.
 """
 
 import argparse
@@ -10,18 +10,22 @@ import json
 import random
 import string
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
+import transformers
 
+from benchmarks.gpu_profile import whole_profile
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
-from gec_eb_lib.models.backends.opening import create_model
-from gec_eb_lib.models.backends.sizes import SHAPES
+from gec_eb_lib.models.backends.hub_vocabulary import train_tokenizer
+from gec_eb_lib.models.backends.opening import create_model, open_any
+from gec_eb_lib.models.backends.sizes import SHAPES, Shape
 from gec_eb_lib.models.batches import Batch, Pair, by_length, count_tokens, shuffled_batches
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
@@ -42,8 +46,22 @@ TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 1e-1}
 def random_model(family: str, size: str, hardware: Hardware) -> Model:
     rng = random.Random(0)
     words = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(20_000)]
+    if family == "llama":
+        return random_language_model(words, SHAPES[size], hardware)
     settings = ModelSettings(family=family, size=size, vocabulary_size=N_SYMBOLS)  # type: ignore[arg-type]
     return create_model(settings, words, hardware)
+
+
+def random_language_model(words: list[str], shape: Shape, hardware: Hardware) -> Model:
+    sizes = {"hidden_size": shape.width, "intermediate_size": shape.hidden_width, "vocab_size": N_SYMBOLS}
+    config = transformers.LlamaConfig(
+        num_hidden_layers=shape.n_layers, num_attention_heads=shape.n_heads, **sizes
+    )
+    torch.manual_seed(0)
+    with tempfile.TemporaryDirectory() as folder:
+        transformers.LlamaForCausalLM(config).save_pretrained(folder)
+        train_tokenizer(words, N_SYMBOLS).save_pretrained(folder)
+        return open_any(folder, hardware)
 
 
 def random_pairs(model: Model, n_pairs: int) -> list[Pair]:
@@ -73,7 +91,8 @@ def outcomes(family: str, hardware: Hardware) -> tuple[dict[str, torch.Tensor], 
     found["gradient"] = updater.gradient.vector
     beams = beam_search(model, [pair.source for pair in batch], N_CANDIDATES)
     found["beam_scores"] = torch.tensor([row[0].score for row in beams])
-    best = best_first_search(model, [pair.source for pair in batch], N_CANDIDATES, BEST_ONLY_MARGIN)
+    search = beam_search if model.beams else best_first_search
+    best = search(model, [pair.source for pair in batch], N_CANDIDATES, margin=BEST_ONLY_MARGIN)
     found["best_first_scores"] = torch.tensor([row[0].score for row in best])
     return {name: value.double().cpu() for name, value in found.items()}, [row[0].ids for row in beams]
 
@@ -81,7 +100,7 @@ def outcomes(family: str, hardware: Hardware) -> tuple[dict[str, torch.Tensor], 
 def agreement(device: torch.device) -> tuple[dict[str, float], list[str]]:
     """Relative errors against the CPU's float32, and which of them are too large."""
     figures, faults = {}, []
-    for family in ("t5", "bart"):
+    for family in ("t5", "bart", "llama"):
         expected, expected_outputs = outcomes(family, Hardware())
         for dtype, tolerance in TOLERANCES.items():
             found, outputs = outcomes(family, Hardware(device, dtype))
@@ -163,7 +182,7 @@ def time_decoding(model: Model, pairs: list[Pair]) -> dict[str, float]:
 def check_steps(model: Model, pairs: list[Pair]) -> list[str]:
     """No step makes the host wait, and running out of memory names the setting to change."""
     faults, setup = [], Setup(model, Stage(dropout=0.3, label_smoothing=0.1), 1, 0)
-    step, rewards = Updater(DataAugmentation(setup)).step, DataManipulation(setup).rewards
+    step, rewards = Updater(DataAugmentation(setup)).step, DataManipulation(setup).rewards.of
     for name, work in {"an update": partial(step, rate=0.0), "the rewards": rewards}.items():
         work(pairs[:64])
         torch.cuda.set_sync_debug_mode("error")
@@ -203,6 +222,8 @@ def main() -> None:
     print(f"{hardware.describe()}, torch {torch.__version__}", file=sys.stderr)
 
     figures, faults = agreement(hardware.device)
+    of_profile, its_faults = whole_profile()
+    figures, faults = figures | of_profile, faults + its_faults
     model = random_model("bart", "big", hardware)  # BART's layers are those of fairseq's Transformer
     pairs = random_pairs(model, N_TIMED * arguments.large // 24)
     for size, batch_tokens in {**BATCH_SIZES, "large": arguments.large}.items():

@@ -50,7 +50,7 @@ def peak_gigabytes(shards: list[str]) -> float:
         corpora=(CorpusSpec("shards", tuple(shards)),),
     )
     space = Experiment(profile, Path(shards[0]).parent, "ce").space
-    model = create_model(ModelSettings(vocabulary_size=2000), clean_sentences(), space.hardware)
+    model = create_model(ModelSettings(vocabulary_size=2000), clean_sentences(), space.cache.hardware)
     updater, n_left = Updater(CrossEntropy(Setup(model, stage, 1, 0))), SHARD * len(shards)
     with progress(total=n_left, label="streaming", unit="pair") as bar:
         for i, batch in enumerate(streamed_batches(space, model, stage)):

@@ -26,8 +26,8 @@ def run() -> dict[str, float]:
     dm = DataManipulation(setup)
     dm.rewards.measure_dev_gradient(batches[-1][:4])
     rewards = {
-        "ours": dm.rewards,
-        "plain": lambda batch: plain_rewards(model, batch, dm.dev_gradient.vector, plain.gradient),
+        "ours": dm.rewards.of,
+        "plain": lambda batch: plain_rewards(model, batch, dm.rewards.dev_gradient.vector, plain.gradient),
     }
     dm_seconds, _ = race(rewards, batches, few, "DM rewards")
     return {

@@ -152,7 +152,9 @@ class Corrector:
                 outputs[source] = output
             else:
                 reasons[source] = "came out of the model cut short or far too long"
-        explained = {s: retokenised(rivals[read[s]], s, self.style) for s in outputs if read[s] in rivals}
+        explained: dict[str, NBest] = {
+            s: retokenised(rivals[read[s]], s, self.style) for s in outputs if read[s] in rivals
+        }
         return outputs, reasons, explained
 
     def _can_spell(self, word: str) -> bool:

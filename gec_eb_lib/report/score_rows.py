@@ -42,7 +42,9 @@ def measured_rows(results: Results, test: str) -> dict[str, Row]:
         rows[system] = (
             row | _changed(results, system) | {"signature": str(scores[0].signature), "name": system}
         )
-    tests = [(row, role) for row in rows.values() for role in MARKS if f"vs_{role}_p" in row]
+    tests: list[tuple[Row, str]] = [
+        (row, role) for row in rows.values() for role in MARKS if f"vs_{role}_p" in row
+    ]
     for (row, role), p in zip(tests, holm([row[f"vs_{role}_p"] for row, role in tests]), strict=True):
         row[f"vs_{role}_p_holm"] = p
         row["marks"] += MARKS[role] * (p < LEVEL)

@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from gec_eb_lib.errors import GecError, naming
-from gec_eb_lib.models.backends.adapters import base_of, is_adapter, new_adapters, stored_adapters
+from gec_eb_lib.models.backends.adapters import Adapters, base_of, is_adapter, new_adapters, stored_adapters
 from gec_eb_lib.models.backends.causal import LanguageModel
 from gec_eb_lib.models.backends.fast_families import FAMILIES
 from gec_eb_lib.models.backends.hub_vocabulary import HubVocabulary, LanguageVocabulary, train_tokenizer
@@ -34,6 +34,7 @@ def load(name: str, hardware: Hardware, prompt: Prompt, lora_rank: int = 0) -> M
     """With a `lora_rank`, new adapters are all that it trains."""
     transformers.logging.disable_progress_bar()
     name = str(Path(name).expanduser()) if Path(name).expanduser().is_dir() else name
+    adapters: Adapters | None
     try:
         if is_adapter(name):
             # Frozen weights take no small steps, so they need only the precision that they are multiplied in.
@@ -80,7 +81,9 @@ def _read(name: str, dtype: torch.dtype, is_local: bool) -> tuple[Any, Any]:
     return module, tokenizer
 
 
-def _model(module: Any, tokenizer: Any, hardware: Hardware, prompt: Prompt, adapters: Any) -> Model:
+def _model(
+    module: Any, tokenizer: Any, hardware: Hardware, prompt: Prompt, adapters: Adapters | None
+) -> Model:
     is_causal = not module.config.is_encoder_decoder
     vocabulary = LanguageVocabulary(tokenizer) if is_causal else _vocabulary(module, tokenizer)
     vocabulary.set_prompt(prompt)
