@@ -161,6 +161,26 @@ def ukrainian_controls():
     return table([*heads, "exposure gap"], cells)
 
 
+LANGUAGE_MODEL = {
+    "untrained": "SmolLM2, untrained",
+    "t5-small": "T5-small, 5,000 sentences",
+    "base": "SmolLM2, 5,000 sentences",
+    "ce": "SmolLM2, 1,000 more with CE",
+    "da": "SmolLM2, 1,000 more with DA",
+}
+TUNING_SETS = {"wi.held-out": "held-out W&I", "conll13": "CoNLL-2013"}
+
+
+def language_model_scores():
+    by_test = [measured_rows(published("language-model"), test) for test in TUNING_SETS]
+    rows = [
+        [label, *(triple(own[name] | {"marks": ""}) for own in by_test)]
+        for name, label in LANGUAGE_MODEL.items()
+    ]
+    gains = [gain(own["da"], "vs_ce") for own in by_test]
+    return table(["model", *TUNING_SETS.values()], [*rows, ["DA minus CE, with its 95% interval", *gains]])
+
+
 def gallery():
     """Long tables fold away."""
     sections = []
