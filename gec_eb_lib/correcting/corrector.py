@@ -110,7 +110,8 @@ class Corrector:
         copied: dict[str, list[int]] = {}
         for chunk in _chunks(Passage(group, style) for group in groups):
             sentences = [self._sentences(passage) for passage in chunk]
-            outputs, reasons, rivals = self._outputs({source for own in sentences for source in own.values()})
+            outputs, reasons = self._outputs({source for own in sentences for source in own.values()})
+            rivals = self._rivals(outputs)
             for passage, own in zip(chunk, sentences, strict=True):
                 for reason in {reasons[source] for source in own.values() if source in reasons}:
                     copied.setdefault(reason, []).append(passage.lines[0].number)
@@ -127,8 +128,8 @@ class Corrector:
         spans = sentence_spans(passage.line) if self.split else [(0, len(words))]
         return {(start, end): " ".join(words[start:end]) for start, end in spans}
 
-    def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str], dict[str, NBest]]:
-        """By source: the output that can be used, or else the reason why there is none; and its rivals."""
+    def _outputs(self, sources: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """By source: the output that can be used, or else the reason why there is none."""
         limit = min((model.max_length for model in self.models), default=0)
         # Input that came in tokens may be cut in another style than the model's.
         read = {
@@ -141,8 +142,7 @@ class Corrector:
             if any(len(model.vocabulary.encode(text)) >= limit for model in self.models):
                 reasons[source] = f"has {limit} subwords or more, which the model cannot read"
         wanted = [source for source in read if source not in reasons]
-        decoded, rivals = self._decoded([read[s] for s in wanted])
-        for source, output in zip(wanted, decoded, strict=True):
+        for source, output in zip(wanted, self._decoded([read[s] for s in wanted]), strict=True):
             output = guarding.without_model_symbols(composed(output), read[source])
             output = retokenise(output, source, self.style)
             output = guarding.with_verbatim_kept(source, output, self._can_spell)
@@ -152,32 +152,32 @@ class Corrector:
                 outputs[source] = output
             else:
                 reasons[source] = "came out of the model cut short or far too long"
-        explained: dict[str, NBest] = {
-            s: retokenised(rivals[read[s]], s, self.style) for s in outputs if read[s] in rivals
-        }
-        return outputs, reasons, explained
+        return outputs, reasons
 
     def _can_spell(self, word: str) -> bool:
         if self.style == "char" and word.isascii() and word.isalpha():
             return False  # a letter of a Latin word, which an edit would set apart
         return all(model.vocabulary.can_spell(word) for model in self.models)
 
-    def _decoded(self, sources: Sequence[str]) -> tuple[list[str], dict[str, NBest]]:
-        """The outputs and, if confidences are asked for, each changed source's rivals behind its output."""
+    def _decoded(self, sources: Sequence[str]) -> list[str]:
+        found = self.decoder.n_best(sources, self.beam, "correcting", bool(self.threshold)) if sources else []
+        if not self.threshold:
+            return [row[0][0] for row in found]
+        both = zip(sources, found, strict=True)
+        return [with_confident_edits(s, retokenised(row, s, self.style), self.threshold) for s, row in both]
 
-        def search(wanted: Sequence[str], rivals: bool) -> dict[str, NBest]:
-            found = self.decoder.n_best(wanted, self.beam, "correcting", rivals) if wanted else []
-            return dict(zip(wanted, found, strict=True))
+    def _rivals(self, outputs: dict[str, str]) -> dict[str, NBest]:
+        """For each source that changes: its output, with no weight, and then a wider search's outputs.
 
-        found = search(sources, bool(self.threshold))
-        if self.threshold:
-            found = {source: retokenised(row, source, self.style) for source, row in found.items()}
-            outputs = [with_confident_edits(source, found[source], self.threshold) for source in sources]
-            return outputs, found if self.confidences else {}
-        # The wider search may prefer another output, but asking for confidences must not change the text.
-        changed = [source for source in found if self.confidences and found[source][0][0] != source]
-        rivals = {s: [(found[s][0][0], -math.inf), *row] for s, row in search(changed, True).items()}
-        return [found[source][0][0] for source in sources], dict(rivals)
+        That search may prefer another output, but asking for confidences must not change the text.
+        """
+        changed = [source for source, output in outputs.items() if self.confidences and output != source]
+        read = [tokenise(source, self.style) for source in changed]
+        found = self.decoder.n_best(read, self.beam, "weighing edits", True) if read else []
+        return {
+            source: [(outputs[source], -math.inf), *retokenised(row, source, self.style)]
+            for source, row in zip(changed, found, strict=True)
+        }
 
 
 def _classifier(language: str) -> Classifier | None:

@@ -60,7 +60,7 @@ def test_a_wrong_choice_says_what_the_folder_holds(experiment, method, seed):
 
 def test_models_are_found_without_the_results(experiment, tmp_path):
     run = shutil.copytree(experiment.out, tmp_path / "run", ignore=shutil.ignore_patterns("results"))
-    for asked, (system, seed) in {"": ("ce", 2), "gentle": ("gentle", 2), "base": ("base", 0)}.items():
+    for asked, (system, seed) in {"": ("ce", 2), "gentle": ("gentle", 2), "base": ("base", 2)}.items():
         assert locate([run], asked)[0].name == str(run / "cache" / experiment.model_folder(system, seed).name)
 
 

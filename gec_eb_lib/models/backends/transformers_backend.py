@@ -63,7 +63,7 @@ def _fetch(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
 
 
 def _read(name: str, dtype: torch.dtype, is_local: bool) -> tuple[Any, Any]:
-    where = {"local_files_only": is_local, "trust_remote_code": False}
+    where: dict[str, Any] = {"local_files_only": is_local, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **where)
     loader = getattr(transformers, auto_class(name, config.to_dict()))
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
@@ -75,6 +75,7 @@ def _read(name: str, dtype: torch.dtype, is_local: bool) -> tuple[Any, Any]:
         raise GecError(
             f"{name} has {n_rows} embedding rows, but its tokenizer {tokenizer.vocab_size} symbols"
         )
+    where["adapter_kwargs"] = {"local_files_only": is_local}  # with peft installed, it looks for one too
     module, report = loader.from_pretrained(name, dtype=dtype, output_loading_info=True, **where)
     if missing := sorted(report["missing_keys"]):
         raise GecError(f"{name} is not a whole model: it lacks {len(missing)} weights, such as {missing[0]}")
