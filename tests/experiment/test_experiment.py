@@ -86,7 +86,7 @@ def test_results_outlive_the_weights(tiny_profile, tmp_path):
 
 
 def test_runs_add_up_across_the_precisions_that_auto_chooses(tiny_profile, tmp_path, monkeypatch):
-    profile = replace(load_profile(tiny_profile), precision="auto")
+    profile = replace(load_profile(tiny_profile), precision="auto", share_base=True)
     for seed, dtype in ((1, torch.float32), (2, torch.bfloat16)):
         monkeypatch.setattr(
             "gec_eb_lib.experiment.experiment.choose_hardware", lambda _, dtype=dtype: Hardware(dtype=dtype)

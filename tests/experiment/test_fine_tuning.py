@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -103,8 +104,9 @@ def test_a_class_that_cannot_train_is_named(space_with, tmp_path, source, messag
         trained_model(space_with('[systems.x]\nmethod = "mine.py:Mine"'), "x", 1).ensure()
 
 
-def test_re_dp_weighs_each_pairs_own_candidates_once_for_all_seeds(space_with):
+def test_re_dp_weighs_each_pairs_own_candidates_once_for_each_base_model(space_with):
     space = space_with()
+    space = replace(space, profile=replace(space.profile, share_base=True))
     first, second = (trained_model(space, "re-dp", seed) for seed in (1, 2))
     assert first.folder != second.folder and first.needs[-1].folder == second.needs[-1].folder
     fitted, minus, plus = (weights := first.needs[-1]).needs

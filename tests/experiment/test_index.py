@@ -39,8 +39,12 @@ def test_a_seed_that_is_left_out_is_the_first_and_a_method_brings_the_base_row(p
     assert experiment.measure("ce") == {("mine", "ce"): experiment.score("mine", "ce", 3)}
     assert len(list(tmp_path.glob("cache/ce-*"))) == 1
     experiment.measure("da", 4)
-    assert experiment.results().all_runs() == [("base", 0), ("ce", 3), ("da", 4)]
-    assert Experiment(profile, tmp_path, "ce").chosen_results().all_runs() == [("base", 0), ("ce", 3)]
+    assert experiment.results().all_runs() == [("base", 3), ("base", 4), ("ce", 3), ("da", 4)]
+    assert Experiment(profile, tmp_path, "ce").chosen_results().all_runs() == [
+        ("base", 3),
+        ("base", 4),
+        ("ce", 3),
+    ]
 
 
 def test_a_key_holds_a_value_even_if_it_has_become_the_default(monkeypatch):

@@ -26,7 +26,7 @@ def test_table3_is_one_float_of_the_paper_s_rows_and_its_csv_has_them_all(laptop
     assert table.latex().count(r"\begin{table") == table.latex().count(r"\begin{tabular}") == 1
     assert table.frame.query("origin == 'measured'").system.nunique() == 16
     bold = {label for label, column in table.panels[0].bold if column == ("CoNLL-2014", "F0.5")}
-    assert bold == {"RN-Sent"} and r"\textbf{55.3$\pm$0.1$\dagger$}" in table.latex()
+    assert bold == {"RN-Sent"} and r"\textbf{55.3$\pm$0.1}" in table.latex()
     assert "vs_ce_sign_test_p" in table.frame and "sign test" not in report.table3_differences(laptop).text()
 
 
@@ -85,5 +85,5 @@ def test_a_published_run_opens_by_name_as_a_frame(laptop):
     assert list(frame.seed) == [1, 2, 3] and round(frame.f.mean(), 1) == 46.5
     by_type = laptop.to_frame(by_type=True).query("test_set == 'bea.dev' and system == 'dm'")
     assert list(by_type.groupby("seed").tp.sum()) == list(frame.tp)
-    with pytest.raises(GecError, match="published runs are best, difftag, laptop"):
+    with pytest.raises(GecError, match="published runs are best, difftag, language-model, laptop"):
         Results.load("labtop")
