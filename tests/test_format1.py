@@ -99,7 +99,8 @@ def test_nothing_is_trained_again_and_nothing_is_set_aside(written, tmp_path):
     assert main(["train", "--profile", str(written / "mine.toml"), "--out", str(run)]) == 0
     assert made(run) == before and not (run / "earlier-results").exists()
     assert json.loads((run / "results/results.json").read_text())["format"] == 2
-    assert all(
-        getattr(Results.load(run), part) == getattr(numbers, part)
-        for part in ("scores", "runs", "tag_measures")
-    )
+    after = Results.load(run)
+    for record in after.runs.values():  # a record now also names the options that have come since
+        model = record.settings.get("model", {})
+        assert not any([model.pop(key, "") for key in ("prefix", "template", "lora_rank")])  # noqa: C419
+    assert all(getattr(after, part) == getattr(numbers, part) for part in ("scores", "runs", "tag_measures"))

@@ -121,8 +121,8 @@ def test_bad_settings_are_refused(change):
 
 
 def test_paired_replicates_cover_the_base_models_effect():
-    covered = [coverage(n_runs, True, True, N_TRIALS // 4)[0] for n_runs in range(2, 6)]
-    assert 1 - np.mean(covered) <= allowed(0.05)
+    covered = [coverage(n_runs, own_bases=True, paired=True)[0] for n_runs in range(2, 6)]
+    assert 1 - np.mean(covered) <= 0.06  # 5%, and two standard errors of 2,000 trials
 
 
 def test_seeds_of_one_base_model_do_not_cover_its_effect():
