@@ -49,11 +49,19 @@ def run(request, make_results):
     return Results.load(request.param)
 
 
+def core_in(folder):
+    """The tuning grid has no win ratios, and so no Table 7."""
+    present = [name for name in CORE if (folder / f"{name}.tex").is_file()]
+    assert set(CORE) - set(present) <= {"table7"}
+    return present
+
+
 def test_the_core_takes_at_most_three_pages_and_every_exhibit_fits_one(run, tmp_path):
     paths = write_report(run, tmp_path / "figures")
-    pages = compiled(tmp_path, ACL, "Text." + "".join(rf"\input{{figures/{name}}}" for name in CORE))
+    core = core_in(tmp_path / "figures")
+    pages = compiled(tmp_path, ACL, "Text." + "".join(rf"\input{{figures/{name}}}" for name in core))
     captions = re.findall(r"(Table|Figure) (\d):", " ".join(pages))
-    assert len(pages) <= 3 and len(captions) == len(CORE)
+    assert len(pages) <= 3 and len(captions) == len(core)
     shutil.copy(tmp_path / "main.pdf", tmp_path / "core.pdf")
     rest = [path.stem for path in paths if path.suffix == ".tex" and path.stem not in (*CORE, "numbers")]
     compiled(tmp_path, ACL, "".join(rf"\input{{figures/{name}}}\clearpage " for name in rest))
@@ -63,8 +71,9 @@ def test_each_of_the_core_takes_one_slide(run, tmp_path):
     if subprocess.run(["kpsewhich", "beamer.cls", "pgf.sty"], capture_output=True).returncode:
         pytest.skip("needs Beamer")
     write_report(run, tmp_path / "figures", style="slide")
-    frames = "".join(rf"\begin{{frame}}{{Results}}\input{{figures/{name}}}\end{{frame}}" for name in CORE)
-    assert len(compiled(tmp_path, BEAMER, frames)) == len(CORE)
+    core = core_in(tmp_path / "figures")
+    frames = "".join(rf"\begin{{frame}}{{Results}}\input{{figures/{name}}}\end{{frame}}" for name in core)
+    assert len(compiled(tmp_path, BEAMER, frames)) == len(core)
 
 
 def test_macros_give_the_numbers_of_the_table_and_refuse_others(tmp_path):
