@@ -63,7 +63,7 @@ class Model(ABC):
 
     def length_of(self, source: Ids) -> int:
         """Without its prompt."""
-        return len(source) - self.vocabulary.prompt_length
+        return max(len(source) - self.vocabulary.prompt_length, 0)
 
     @property
     def embeddings(self) -> Tensor:
