@@ -41,25 +41,25 @@ class Correction:
 
     @property
     def text(self) -> str:
-        text = self.source
-        for change in reversed(self.changes):
-            text = text[: change.start] + change.replacement + text[change.end :]
-        return text
+        return self._rewritten(lambda change: change.replacement)
 
     def m2(self) -> str:
         return format_m2([Example(" ".join(self.tokens), (), {0: self.edits})])
 
     def diff(self, in_colour: bool = False) -> str:
         """The source with its edits in place: [-old-]{+new+}, or in a terminal's red and green."""
-        removed, added = COLOURS if in_colour else BRACKETS
+        marks = COLOURS if in_colour else BRACKETS
+
+        def marked(change: Change) -> str:
+            both = zip(marks, (change.original, change.replacement), strict=True)
+            return "".join(opening + part + closing for (opening, closing), part in both if part)
+
+        return self._rewritten(marked)
+
+    def _rewritten(self, written: Callable[[Change], str]) -> str:
         text = self.source
         for change in reversed(self.changes):
-            both = ((removed, change.original), (added, change.replacement))
-            text = (
-                text[: change.start]
-                + "".join(a + part + b for (a, b), part in both if part)
-                + text[change.end :]
-            )
+            text = text[: change.start] + written(change) + text[change.end :]
         return text
 
     def record(self) -> dict[str, Any]:

@@ -22,9 +22,8 @@ KNOWN_PREFIXES = {
 @dataclass(frozen=True)
 class Prompt:
     prefix: str = ""  # right before the source
-    template: str = (
-        ""  # all the text, with SOURCE in it. What follows a TARGET ends a language model's answer
-    )
+    # All the text, with SOURCE in it. What follows a TARGET ends a language model's answer.
+    template: str = ""
 
     def __post_init__(self) -> None:
         if SOURCE in self.prefix:

@@ -23,13 +23,9 @@ class Base(Swept):
 
     def steps(self, seed: int) -> list[Step]:
         space = self.space.for_seed(seed)
-        prefix = (
-            f"seed {seed}: "
-            if space.base_seed
-            else ""
-            if self.system.kind == "base"
-            else f"{self.system.name}: "
-        )
+        prefix = "" if self.system.kind == "base" else f"{self.system.name}: "
+        if space.base_seed:
+            prefix = f"seed {seed}: "
         steps: list[Step] = []
 
         def add(label: str, **facts: object) -> None:

@@ -38,6 +38,7 @@ class FineTuned(Swept):
             *(profile.submissions if profile.has_ensemble(name) else self.submissions(seed)),
         ]
         n_trainings = len(set(map(profile.dev_for, corrected))) if entry.needs_dev else 1
+        makes_weights = entry.needs_weights and (self._is_first(seed) or not profile.share_base)
         own = Step(
             f"{name}, seed {seed}",
             Notebook("04_fine_tuning", f"-{name}-seed{seed}", {"method": name, "seed": seed}),
@@ -47,11 +48,7 @@ class FineTuned(Swept):
             profile.model,
             training=((profile.for_system(name)[1].finetune, entry.cost),) * n_trainings,
             decoded=self.corpora_decoded(seed),
-            n_models=n_trainings
-            + 2
-            * (
-                entry.needs_weights and (self._is_first(seed) or not profile.share_base)
-            ),  # RE-DP's weights take two
+            n_models=n_trainings + 2 * makes_weights,  # RE-DP's weights take two
         )
         # The notebooks that explain base training and candidates do so for the first replicate alone.
         return [
