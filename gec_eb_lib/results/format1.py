@@ -95,7 +95,7 @@ def models_in(run: Path, results: Numbers) -> Iterator[dict[str, Any]]:
             current += [entry(*key, name) for key in runs]
             if not runs and "targets" not in own["data"]:
                 is_current = not results.histories or _is_of_recorded_data(name, manifests, results)
-                called = (own["method"].lower(), own["seed"]) if "method" in own else (BASE, SHARED_SEED)
+                called = own.get("method", BASE).lower(), own.get("seed", SHARED_SEED)
                 yield entry(*called, name, is_current=is_current, fingerprint="")
     yield from current
     voters = [each for each in current if each["system"].kind in ("base", "partner")]

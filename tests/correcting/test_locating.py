@@ -6,6 +6,7 @@ from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.correcting.locating import locate
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.results.model_index import read_index
 
 PROFILE = """
 extends = "smoke"
@@ -81,3 +82,7 @@ def test_what_is_no_model_is_named_before_anything_loads(experiment, tmp_path):
     ]:
         with pytest.raises(GecError, match=message):
             locate(*arguments)
+
+
+def test_a_base_model_is_listed_under_its_own_seed_alone(experiment):
+    assert [seed for name, seed in read_index(experiment.out) if name == "base"] == [2, 3]
