@@ -81,7 +81,7 @@ def train(
     rows = method.logs.setdefault("updates", [])
     seconds_before = 0.0
     if checkpoint and (state := load_checkpoint(checkpoint)):
-        method.model.module.load_state_dict(state["model"], strict=False)  # it lacks the frozen weights
+        method.model.module.load_state_dict(_frozen_state(method.model) | state["model"])
         updater.optimiser.load_state_dict(state["optimiser"])
         method.restore(state["method"])
         method.logs, seconds_before, rows = state["logs"], state["seconds"], state["logs"]["updates"]
@@ -128,10 +128,14 @@ def train(
     return method.logs, seconds_before + time.monotonic() - started
 
 
+def _frozen_state(model: Model) -> dict[str, Tensor]:
+    """No checkpoint holds it."""
+    named = model.module.named_parameters(remove_duplicate=False)
+    return {name: each for name, each in named if not each.requires_grad}
+
+
 def _unfrozen_state(model: Model) -> dict[str, Tensor]:
-    frozen = {
-        name for name, each in model.module.named_parameters(remove_duplicate=False) if not each.requires_grad
-    }
+    frozen = _frozen_state(model)
     return {name: tensor for name, tensor in model.module.state_dict().items() if name not in frozen}
 
 
