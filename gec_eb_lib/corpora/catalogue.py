@@ -6,6 +6,7 @@ import filecmp
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,7 @@ class CorpusSpec:
         return (*self.files, *self.references, *self.essays)
 
 
+@cache
 def catalogue_section(name: str) -> dict[str, dict[str, Any]]:
     path = shipped("data", "corpora.toml")
     content = tomli.loads(path.read_text(encoding="utf-8"))
@@ -75,6 +77,7 @@ def catalogue_section(name: str) -> dict[str, dict[str, Any]]:
     return content[name]
 
 
+@cache
 def catalogue() -> dict[str, CorpusSpec]:
     specs: dict[str, CorpusSpec] = {}
     for name, entry in catalogue_section("corpora").items():

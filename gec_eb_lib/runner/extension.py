@@ -1,5 +1,6 @@
-"""Loaded into the runner's kernels, so that a notebook's warnings also reach the terminal."""
+"""What the runner loads into its kernel."""
 
+import gc
 import warnings
 from typing import Any
 
@@ -8,6 +9,7 @@ from gec_eb_lib.runtime.progress import relay
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """A notebook's warnings also reach the terminal."""
     show_in_notebook = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], filename: str, *rest: Any, **more: Any) -> None:
@@ -17,3 +19,11 @@ def load_ipython_extension(shell: Any) -> None:
         show_in_notebook(message, category, filename, *rest, **more)
 
     warnings.showwarning = show
+
+
+def forget(shell: Any) -> None:
+    """The next notebook inherits no variable from the last, and shows its warnings again."""
+    shell.reset(new_session=False)
+    gc.collect()
+    gc.freeze()  # what is left belongs to libraries, and looking through it again would take half a second
+    warnings.simplefilter("default", GecWarning)

@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +25,7 @@ from gec_eb_lib.runtime.ownership import write_files
 SECONDS_BETWEEN_LOOKS = 0.5
 # How long an interrupted notebook may take to tidy up before it is killed.
 SECONDS_OF_GRACE = 3.0
+DRAFT = "draft.ipynb"  # Papermill rewrites its output in place, which two runs or a full disk would garble
 WORKED = "worked-example"  # the tag of cells that cost time and make nothing, which a batch run leaves out
 
 
@@ -37,62 +38,78 @@ def run_notebooks(
         raise GecError(f"{missing[0]}: there is no such notebook")
     copies.mkdir(parents=True, exist_ok=True)
     display = Display([each.label for each in costs], list(costs.values()))
-    with _papermill_silenced(), _stop_requests() as stop_requests:
-        for each, notebook in zip(costs, paths, strict=True):
-            copy = copies / f"{each.label}.ipynb"
-            display.start_step()
-            try:
-                with explaining_full_disk(copy):
-                    _run_notebook(notebook, copy, common | each.parameters, display, stop_requests)
-            finally:
-                display.clear()
-            display.finish_step()
-
-
-def _run_notebook(
-    notebook: Path, copy: Path, parameters: dict[str, Any], display: Display, stop_requests: list[float]
-) -> None:
-    with tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch, ThreadPoolExecutor(1) as thread:
-        # Papermill rewrites its output in place, which two runs or a full disk would garble.
-        kernel, draft = Kernel(Path(scratch)), Path(scratch, copy.name)
-        source = nbformat.read(notebook, 4)
-        source.cells = [cell for cell in source.cells if WORKED not in cell.metadata.get("tags", ())]
-        nbformat.write(source, notebook := Path(scratch, "source.ipynb"))
-        running = thread.submit(
-            papermill.execute_notebook,
-            _untemplated(notebook),
-            _untemplated(draft),
-            # Papermill would pass a tuple on as its text.
-            parameters=json.loads(json.dumps(parameters, default=str)),
-            kernel_name="python3",
-            kernel_manager_class=kernel.manager_class(),
-            progress_bar=False,
-            start_timeout=300,
-        )
+    with (
+        _papermill_silenced(),
+        _stop_requests() as stop_requests,
+        tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        kernel = Kernel(Path(scratch))
         try:
-            with kernel.events.open("rb") as events:
-                interrupted = False
-                while not running.done():
-                    kernel.note_descendants()
-                    if stop_requests and not interrupted:
-                        kernel.interrupt()
-                        interrupted = True
-                    elif stop_requests and time.monotonic() - stop_requests[0] > SECONDS_OF_GRACE:
-                        kernel.kill()
-                    wait([running], SECONDS_BETWEEN_LOOKS)
-                    _show_events(events, display)
-                _show_events(events, display)
+            for each, notebook in zip(costs, paths, strict=True):
+                copy, parameters = copies / f"{each.label}.ipynb", common | each.parameters
+                display.start_step()
+                try:
+                    with explaining_full_disk(copy):
+                        running = thread.submit(_execute, kernel, notebook, parameters)
+                        _follow(running, kernel, display, stop_requests)
+                        _keep(running, kernel, copy, stop_requests)
+                finally:
+                    display.clear()
+                display.finish_step()
         finally:
+            wait([thread.submit(kernel.close)], SECONDS_OF_GRACE)
             kernel.kill()
-            while wait([running], SECONDS_BETWEEN_LOOKS).not_done:
-                kernel.kill()
-        has_failed = stop_requests or running.exception()
-        with suppress(*(OSError,) if has_failed else ()):
-            write_files({copy: draft.read_bytes()})
-        if stop_requests:
-            raise KeyboardInterrupt(f"interrupted in {copy.stem}. The same command skips what is finished.")
-        if error := running.exception():
-            raise _explained(error, copy, kernel.log)
+
+
+def _execute(kernel: Kernel, notebook: Path, parameters: dict[str, Any]) -> None:
+    source = nbformat.read(notebook, 4)
+    source.cells = [cell for cell in source.cells if WORKED not in cell.metadata.get("tags", ())]
+    nbformat.write(source, notebook := kernel.scratch / "source.ipynb")
+    papermill.execute_notebook(
+        _untemplated(notebook),
+        _untemplated(kernel.scratch / DRAFT),
+        # Papermill would pass a tuple on as its text.
+        parameters=json.loads(json.dumps(parameters, default=str)),
+        kernel_name="python3",
+        km=kernel,
+        on_notebook_start=kernel.start_afresh,
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+        start_timeout=300,
+    )
+
+
+def _follow(running: Future[None], kernel: Kernel, display: Display, stop_requests: list[float]) -> None:
+    try:
+        with kernel.events.open("r+b") as events:
+            interrupted = False
+            while not running.done():
+                kernel.note_descendants()
+                if stop_requests and not interrupted:
+                    kernel.interrupt()
+                    interrupted = True
+                elif stop_requests and time.monotonic() - stop_requests[0] > SECONDS_OF_GRACE:
+                    kernel.kill()
+                wait([running], SECONDS_BETWEEN_LOOKS)
+                _show_events(events, display)
+            _show_events(events, display)
+            events.truncate(0)
+    finally:
+        while not running.done():
+            kernel.kill()
+            wait([running], SECONDS_BETWEEN_LOOKS)
+
+
+def _keep(running: Future[None], kernel: Kernel, copy: Path, stop_requests: list[float]) -> None:
+    """Saves the executed copy, however it ended, and then raises what stopped it."""
+    with suppress(*(OSError,) if stop_requests or running.exception() else ()):
+        write_files({copy: (kernel.scratch / DRAFT).read_bytes()})
+        (kernel.scratch / DRAFT).unlink()
+    if stop_requests:
+        raise KeyboardInterrupt(f"interrupted in {copy.stem}. The same command skips what is finished.")
+    if error := running.exception():
+        raise _explained(error, copy, kernel.log_file)
 
 
 def _show_events(events: BinaryIO, display: Display) -> None:

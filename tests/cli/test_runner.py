@@ -180,3 +180,18 @@ def test_reproduce_stops_at_once_for_what_cannot_work(arguments, message, tmp_pa
     monkeypatch.setenv("GEC_EB_DATA", str(tmp_path))
     assert main(["reproduce", "--out", str(tmp_path / "out"), *arguments]) == 1
     assert message in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_notebooks_share_a_process_but_no_variable(run, tmp_path):
+    cell = """
+import os, sys, weakref
+assert "kept" not in globals() and not getattr(sys, "last_kept", lambda: None)()
+kept = type("Large", (), {})()
+kept.itself, sys.last_kept = kept, weakref.ref(kept)
+print(os.getpid(), file=open("pids", "a"), flush=True)
+kept
+"""
+    run(cell, labels=("first", "second"))
+    first, second = (tmp_path / "pids").read_text().split()
+    assert first == second
+    assert_all_gone(tmp_path)
