@@ -30,16 +30,14 @@ class DataManipulation(DataAugmentation):
     def look_ahead(self, block: Sequence[Batch], update: int) -> None:
         """Lines 4 to 14: the dev set's gradient, and then P learns from the block while the model stays."""
         rng, dev = random.Random(f"block {self.setup.seed} {update}"), self.setup.dev
-        self.rewards.measure_dev_gradient(
-            rng.sample(dev, min(self.options.dev_sentences or len(dev), len(dev)))
-        )
+        sample = rng.sample(dev, min(self.options.dev_sentences or len(dev), len(dev)))
+        if self.options.scorer_steps:
+            self.rewards.measure_dev_gradient(sample)
         self.open_block(block, update, rng)
 
     def learn_distribution(self, batches: Sequence[Batch], update: int) -> None:
         """Eq. 8 to 10: each batch rewards the ranks whose gradients agree with the dev set's."""
-        shown = progress(batches, label=f"rewards from update {update + 1}", unit="batch")
-        # The rewards do not depend on P, so a GPU is waited for once a block.
-        for number, rewards in enumerate(torch.stack(list(map(self.rewards.of, shown))).tolist(), update + 1):
+        for number, rewards in enumerate(self.rewards_of(batches, update), update + 1):
             require_finite(sum(rewards), "a reward", number)
             self.distribution.ascend(rewards, self.options.scorer_steps)
             row = {"update": number, "rewards": rewards, "probabilities": self.distribution.probabilities()}
@@ -55,7 +53,16 @@ class DataManipulation(DataAugmentation):
         memory = self.model.encode([pair.source for pair in batch])
         return self.setup.augmentation.loss_scale * self.terms(batch, memory, [1.0, 1.0])
 
-    # Below are the two places where the released code departs from the paper, and the checkpoints.
+    # Below are the rewards' short cuts, the two places where the released code departs from the paper, and
+    # the checkpoints.
+
+    def rewards_of(self, batches: Sequence[Batch], update: int) -> list[list[float]]:
+        if not self.options.scorer_steps:  # a frozen P has no use for any
+            return [[] for _ in batches]
+        shown = progress(batches, label=f"rewards from update {update + 1}", unit="batch")
+        with self.model.hardware.casting_once():
+            # They do not depend on P, so a GPU is waited for once a block.
+            return torch.stack(list(map(self.rewards.of, shown))).tolist()
 
     def open_block(self, block: Sequence[Batch], update: int, rng: random.Random) -> None:
         if self.options.order == "block":

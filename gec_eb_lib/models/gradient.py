@@ -29,3 +29,13 @@ def dot(first: Tensor, second: Tensor) -> Tensor:
     """In blocks: a float32 sum over a whole model loses digits, and BLAS takes at most 2^31 numbers."""
     block = 1 << (28 if first.is_cuda else 20)
     return torch.stack([a @ b for a, b in zip(first.split(block), second.split(block), strict=True)]).sum()
+
+
+def cosine(unit: Tensor, vector: Tensor) -> Tensor:
+    """`unit` has length 1. A block of `vector` is still in the cache for its second product."""
+    block = 1 << (28 if unit.is_cuda else 18)
+    products = [
+        p for u, v in zip(unit.split(block), vector.split(block), strict=True) for p in (u @ v, v @ v)
+    ]
+    along, squared = torch.stack(products).view(-1, 2).sum(0)
+    return along / (squared.sqrt() + 1e-10)

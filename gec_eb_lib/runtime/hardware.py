@@ -29,6 +29,10 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
+    def casting_once(self) -> torch.autocast:
+        """Around passes that change no weight: torch keeps their casts until its outermost block ends."""
+        return torch.autocast(self.device.type, enabled=False)
+
     def put(self, array: np.ndarray) -> torch.Tensor:
         """Copies to the device. From pinned memory the host need not wait for a GPU's queued work."""
         tensor = torch.from_numpy(np.ascontiguousarray(array))

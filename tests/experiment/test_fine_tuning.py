@@ -173,3 +173,4 @@ def test_the_controls_change_what_they_say_and_no_more(space_with):
     for column, is_same in (("tokens", True), ("changed", True), ("loss", False)):
         assert ([r[column] for r in da["updates"]] == [r[column] for r in noisy["updates"]]) == is_same
     assert {p for row in uniform["scorer"] for p in row["probabilities"]} == {1 / 3}
+    assert not any(row["rewards"] for row in uniform["scorer"])

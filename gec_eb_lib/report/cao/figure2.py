@@ -30,6 +30,8 @@ def figure2_rewards(
     results: Results, system: str = "", labels: Labels = None, **look: Any
 ) -> CaptionedFigure:
     label, logs = _scorer_logs(choose(results, labels=labels), system)
+    if not logs[0][0]["rewards"]:
+        raise NothingToShow(f"{label} has a frozen scorer, and so measures no rewards")
     plot = Plot("Update", "Reward", _by_rank(logs, "rewards", is_long(logs)), level=0, counts_x=True)
     notes = [
         "A reward is the cosine between that rank's gradient and the dev set's.",
