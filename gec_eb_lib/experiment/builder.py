@@ -55,6 +55,10 @@ class Builder(ABC):
     def measurements(self, seed: int) -> list[Artifact]:
         """All that the results hold of it."""
 
+    def controls(self, seed: int) -> list[Artifact]:
+        """The measurements that a profile can leave out."""
+        return []
+
     @abstractmethod
     def collect(self, results: Results, seed: int) -> None:
         """Adds those of the measurements that have been made."""

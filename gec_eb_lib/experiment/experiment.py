@@ -135,11 +135,18 @@ class Experiment:
                 scores |= self.run(self.builder(system + ENSEMBLE).steps(SHARED_SEED)[-1:])
         return {key: score for key, score in scores.items() if key[1] in (system, system + ENSEMBLE)}
 
+    def measure_controls(self, system: str = BASE, seed: int | None = None) -> None:
+        """`measure`, with the controls even where the profile leaves them out."""
+        self.measure(system, seed)
+        builder, seed = self.trained(system, seed)
+        for artifact in builder.controls(seed):
+            artifact.ensure()
+
     def measure_recipe(self) -> None:
         """Makes all that `best_recipe` needs. Without a [[recipe]], that is of the first method."""
         for step in self.profile.recipe or default_recipe(self.space.profile.methods):
             for seed in self.profile.seeds:
-                self.measure(self.builder(step.system).system.member or step.system, seed)
+                self.measure_controls(self.builder(step.system).system.member or step.system, seed)
 
     def density(self) -> dict[str, Density]:
         """Table 5."""

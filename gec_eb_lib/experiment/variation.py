@@ -32,7 +32,8 @@ from gec_eb_lib.runtime.hardware import choose_hardware
 from gec_eb_lib.systems import SETTING, system_named
 
 # These choose what is run and shown, and change no number.
-CHOICES = ("name", "notice", "methods", "seeds", "tests", "extra_tests", "submissions", "ensembles", "recipe")
+CHOICES = {"name", "notice", "methods", "seeds", "tests", "extra_tests", "submissions"}
+CHOICES |= {"ensembles", "recipe", "controls"}
 
 
 class Variation:

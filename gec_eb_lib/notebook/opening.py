@@ -72,8 +72,9 @@ class Source:
     def measure(self) -> None:
         """The same with every analysis."""
         if own := self.experiment:
-            for system, seed in product(own.profile.methods, own.profile.seeds):
-                own.measure(system, seed)
+            has_base = any(own.builder(name).system.paper == CAO for name in own.profile.methods)
+            for system, seed in product([*[BASE] * has_base, *own.profile.methods], own.profile.seeds):
+                own.measure_controls(system, seed)
 
     def results(self, every_setting: bool = False) -> Results:
         """`every_setting` adds the rows of the run folder's runs under other settings."""

@@ -53,6 +53,7 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     parent = with_parents(parse(above), above, [*children, path.resolve()])
     parent.pop("name", None)
     parent.pop("notice", None)  # it describes the parent's model and data
+    parent.pop("controls", None)  # the demo does without them, and a profile of real data should not
     if parent.get("methods", True):  # the child of a profile of both papers starts with the first alone
         section(parent, "difftag").pop("systems", None)
     if "data" in table and "data" not in parent:

@@ -36,6 +36,7 @@ class Profile:
     methods: tuple[str, ...] = ("ce", "da", "dm")
     seeds: tuple[int, ...] = (1,)
     share_base: bool = False  # else each seed has its own base model, candidates and subsets of the data
+    controls: bool = True  # whether each run is also scored on the dev set, and its exposure gap counted
     precision: Precision = "auto"
     beam: int = bounded(5, 1)  # for the test sets
     model: ModelSettings = ModelSettings()

@@ -48,11 +48,9 @@ class Base(Swept):
     def tests(self, seed: int) -> list[str]:
         return list(dict.fromkeys([*self.profile.tests, *self.profile.extra_tests]))
 
-    def measurements(self, seed: int) -> list[Artifact]:
+    def controls(self, seed: int) -> list[Artifact]:
         tests = self.profile.tests if self.profile.methods and self.system.kind == "base" else ()
-        return super().measurements(seed) + [
-            exposure(self.space, self.models(seed)[0], test) for test in tests
-        ]
+        return super().controls(seed) + [exposure(self.space, self.models(seed)[0], test) for test in tests]
 
     def collect(self, results: Results, seed: int) -> None:
         super().collect(results, seed)

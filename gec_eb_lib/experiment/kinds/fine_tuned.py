@@ -69,8 +69,11 @@ class FineTuned(Swept):
         return analyses.gold_log_probs(self.space.for_seed(seed), self.models(seed)[0])
 
     def measurements(self, seed: int) -> list[Artifact]:
+        return [*super().measurements(seed), self.gold_tokens(seed)]
+
+    def controls(self, seed: int) -> list[Artifact]:
         exposures = [exposure(self.space, self.models(seed, test)[0], test) for test in self.profile.tests]
-        return [*super().measurements(seed), *exposures, self.gold_tokens(seed)]
+        return super().controls(seed) + exposures
 
     def collect(self, results: Results, seed: int) -> None:
         super().collect(results, seed)

@@ -36,14 +36,17 @@ class Swept(Builder):
             for test in (*self.tests(seed), *self.submissions(seed))
             for each in self.training(seed, test)
         ]
-        made += [self._sweep(seed, *both) for both in self._scored(self.tests(seed))]
+        made += [self._sweep(seed, test, test) for test in self.tests(seed)]
+        made += self.controls(seed) if self.profile.controls else []
         return made + [self.outputs(seed, test) for test in self.submissions(seed)]
 
+    def controls(self, seed: int) -> list[Artifact]:
+        return [self._sweep(seed, test, dev) for test, dev in self._scored(self.tests(seed)) if dev != test]
+
     def corpora_decoded(self, seed: int) -> tuple[str, ...]:
-        return (
-            *dict.fromkeys(corpus for _, corpus in self._scored(self.tests(seed))),
-            *self.submissions(seed),
-        )
+        tests = self.tests(seed)
+        scored = [corpus for _, corpus in self._scored(tests)] if self.profile.controls else tests
+        return (*dict.fromkeys(scored), *self.submissions(seed))
 
     def collect(self, results: Results, seed: int) -> None:
         for test, corpus in self._scored([*self.profile.tests, *self.profile.extra_tests]):
