@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -84,6 +85,11 @@ class Corrector:
         self.models = self.decoder.models
         for each in self.models if prompt else ():
             each.vocabulary.set_prompt(prompt)
+
+        from gec_eb_lib.search.prepacking import prepacked
+
+        self._laid_out = ExitStack()  # for as long as it lives, since its weights never change
+        self._laid_out.enter_context(prepacked(self.models))
         self.confidences = confidences and beam > 1
         self.classify = _classifier(self.located[0].indexed.language) if error_types else None
 

@@ -45,9 +45,9 @@ def decode(
         message = f"{n_copied} sentences of {model.max_length} subwords or more were copied, not corrected"
         warnings.warn(message, GecWarning, stacklevel=2)
 
-    batch_tokens = BATCH_TOKENS[model.hardware.device.type] * model.batch_scale // beam
-    batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), batch_tokens))
     has_trees = not any(member.beams for member in members)
+    n_tokens = batch_tokens(model, beam, has_trees and best_only and not guide)
+    batches = processes.own_share(by_length(fitting, lambda sentence: len(sources[sentence]), n_tokens))
     search = (
         partial(best_first_search if has_trees else beam_search, margin=margin) if best_only else beam_search
     )
@@ -61,6 +61,12 @@ def decode(
     for share in processes.from_all(found):
         found = found | share
     return [found.get(sentence) or [(sentence, 0.0)] for sentence in sentences]
+
+
+def batch_tokens(model: Model, beam: int, is_sparse: bool) -> int:
+    """A CPU reads every weight at each step, even for few prefixes. Sleeping beams leave room for more."""
+    device = model.hardware.device.type
+    return BATCH_TOKENS[device] * model.batch_scale * (2 if is_sparse and device == "cpu" else 1) // beam
 
 
 def _symbols(model: Model) -> tuple[object, ...]:

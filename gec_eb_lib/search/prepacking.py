@@ -17,11 +17,11 @@ TYPICAL_ROWS = 128
 
 @contextmanager
 def prepacked(models: Sequence[Model]) -> Iterator[None]:
-    """Changes to the weights inside this block are not seen. It does nothing on a GPU."""
+    """Changes to the weights inside this block are not seen. It does nothing on a GPU, or inside another."""
     layers = []
     for model in filter(_can_prepack, models):
         for layer in model.module.modules():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear) and "forward" not in vars(layer):
                 dtype = model.hardware.dtype
                 weight = torch.ops.mkldnn._reorder_linear_weight(
                     layer.weight.detach().to(dtype), TYPICAL_ROWS
