@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from benchmarks import peers, workload
 from benchmarks.decoding import our_search
-from benchmarks.plain_training import PlainLoss, plain_rewards
+from benchmarks.plain_training import plain_rewards, plain_updater
 from benchmarks.timing import race
 from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.methods.da import DataAugmentation
 from gec_eb_lib.methods.dm import DataManipulation
 from gec_eb_lib.models.batches import Batch
+from gec_eb_lib.search.decoders import RIVALS_MARGIN
 from gec_eb_lib.search.prepacking import prepacked
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.training.loop import Updater
@@ -21,7 +22,8 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
     model = workload.cpu_model(float32=is_plain)
     setup = Setup(model, Stage(), 1, 0)
     ce, da = (
-        Updater(PlainLoss(setup) if is_plain else kind(setup)) for kind in (CrossEntropy, DataAugmentation)
+        plain_updater(setup) if is_plain else Updater(kind(setup))
+        for kind in (CrossEntropy, DataAugmentation)
     )
     dm = DataManipulation(setup)
 
@@ -34,7 +36,7 @@ def stage_three(is_plain: bool) -> Callable[[Batch], None]:
         else:
             with prepacked([model]):
                 our_search(model, sources)
-                our_search(model, sources, best_only=True)
+                our_search(model, sources, RIVALS_MARGIN)
             dm.rewards.of(batch)
         ce.step([replace(pair, candidates=()) for pair in batch], 0.0)
         da.step(batch, 0.0)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from gec_eb_lib.methods.ce import CrossEntropy
+from gec_eb_lib.methods.ce import CrossEntropy, Setup
 from gec_eb_lib.models.batches import Batch
 from gec_eb_lib.models.gradient import Gradient, dot
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.packing import to_grid
 from gec_eb_lib.models.vocabulary import Ids
+from gec_eb_lib.training.loop import Updater
 
 
 def full_pass(model: Model, batch: Batch, inputs: Sequence[Ids]) -> Tensor:
@@ -36,10 +37,21 @@ def full_pass(model: Model, batch: Batch, inputs: Sequence[Ids]) -> Tensor:
 class PlainLoss(CrossEntropy):
     """Eq. 5, or Eq. 2 where the pairs have no candidates."""
 
+    gradient: Gradient
+
     def loss(self, batch: Batch) -> Tensor:
-        ranks = list(zip(*(pair.candidates for pair in batch), strict=True))
-        gold = full_pass(self.model, batch, [pair.target for pair in batch])
-        return gold + sum(full_pass(self.model, batch, inputs) / len(ranks) for inputs in ranks)
+        """Each candidate's pass goes backward at once, since six together would take 13 GB."""
+        ranks, done = list(zip(*(pair.candidates for pair in batch), strict=True)), 0.0
+        for inputs in ranks:
+            self.gradient.add(term := full_pass(self.model, batch, inputs) / len(ranks))
+            done += term.item()
+        return full_pass(self.model, batch, [pair.target for pair in batch]) + done
+
+
+def plain_updater(setup: Setup) -> Updater:
+    updater = Updater(method := PlainLoss(setup))
+    method.gradient = updater.gradient
+    return updater
 
 
 def plain_rewards(model: Model, batch: Batch, dev_gradient: Tensor, gradient: Gradient) -> Tensor:

@@ -1,43 +1,45 @@
-"""The `laptop-short` profile's base model, and real W&I sentences with their candidates."""
+"""A trained T5-small, and real W&I sentences with their candidates.
+
+It is the base model of `laptop-short` if the default run folder has that, and else the demo's.
+"""
 
 import random
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import torch
-
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.experiment.base_model import to_pairs
+from gec_eb_lib.experiment.base_model import base_model, to_pairs
 from gec_eb_lib.methods.fitting import fit_candidates
 from gec_eb_lib.models.backends.opening import open_any
 from gec_eb_lib.models.batches import Batch, by_length
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.runtime.hardware import Hardware, choose_hardware
 from gec_eb_lib.search.decoding import decode
-from gec_eb_lib.settings import Stage
+from gec_eb_lib.settings import Precision, Stage
 from gec_eb_lib.text.examples import Example
+
+precision: Precision = "float32"  # of our side; the command line sets it
 
 
 @cache
-def laptop() -> Experiment:
-    return Experiment("laptop-short")
-
-
 def model_folder() -> Path:
-    """Trained first, if the default run folder does not have it."""
-    return laptop().model_folder()
+    larger = Experiment("laptop-short")
+    chosen = larger if base_model(larger.space).exists() else Experiment("demo")
+    print(f"The base model of the profile {chosen.profile.name}, in {precision}", file=sys.stderr)
+    return chosen.model_folder()
 
 
 def cpu_model(float32: bool = False) -> Model:
-    chosen = choose_hardware()
-    dtype = chosen.dtype if chosen.device.type == "cpu" and not float32 else torch.float32
-    return open_any(model_folder(), Hardware(dtype=dtype))
+    return open_any(
+        model_folder(), Hardware(dtype=choose_hardware("float32" if float32 else precision).dtype)
+    )
 
 
 def examples(n: int) -> list[Example]:
-    return random.Random(1).sample(laptop().corpus("wi.train"), n)
+    return random.Random(1).sample(Experiment("laptop-short").corpus("wi.train"), n)
 
 
 def typical_batches(model: Model, n: int) -> list[Batch]:
