@@ -5,6 +5,7 @@ T thresholds, S seeds, R resamples. A run is the same model's scores at rising c
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,13 +68,13 @@ def curves(
     return made
 
 
-def at_equal_precision(first: Curves, second: Curves) -> tuple[float, Estimate, Estimate]:
-    """The precision of the most cautious run of either system, and each system's recall there.
+def at_equal_precision(*systems: Curves) -> tuple[Any, ...]:
+    """The precision of the most cautious run of any system, and then each system's recall there.
 
     A threshold can only take edits away, so no lower precision is within every run's reach.
     """
-    level = np.concatenate([first.precision[:, 0], second.precision[:, 0]]).max(0)
-    return float(level[0]), first.recall_at(level), second.recall_at(level)
+    level = np.concatenate([each.precision[:, 0] for each in systems]).max(0)
+    return float(level[0]), *(each.recall_at(level) for each in systems)
 
 
 def best_place(on_dev: Sequence[Score]) -> int:

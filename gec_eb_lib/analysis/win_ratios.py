@@ -68,6 +68,17 @@ def win_ratios(runs: Mapping[tuple[str, int], GoldTokens]) -> list[WinRatio]:
     ]
 
 
+def wins_by_sentence(b: GoldTokens, a: GoldTokens) -> list[tuple[int, int, int]]:
+    """(sentence, tokens that B wins, other tokens), where both models read the same input."""
+    of_b, of_a = _by_sentence(b), _by_sentence(a)
+    won = {number: of_b[number] > of_a[number] for number in _read_alike(b, a)}
+    return [(int(number), int(wins.sum()), int((~wins).sum())) for number, wins in won.items()]
+
+
+def _read_alike(b: GoldTokens, a: GoldTokens) -> dict[str, list[int]]:
+    return {number: row for number, row in b.sentences.items() if a.sentences.get(number) == row}
+
+
 def _meets(model_b: str, model_a: str) -> bool:
     is_variant = (system := system_named(model_b)).is_released or system.family == "ce"
     return model_b not in ("ce", model_a) and (model_a in OPPONENTS or is_variant)
@@ -76,7 +87,7 @@ def _meets(model_b: str, model_a: str) -> bool:
 def _scopes(b: GoldTokens, a: GoldTokens) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Both models' values under each reading of Table 7, on sentences where they read the same input."""
     of_b, of_a = _by_sentence(b), _by_sentence(a)
-    alike = {number: row for number, row in b.sentences.items() if a.sentences.get(number) == row}
+    alike = _read_alike(b, a)
     starts = {
         "all": dict.fromkeys(alike, 0),
         # Token t is predicted from the inputs before t.

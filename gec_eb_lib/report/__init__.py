@@ -13,6 +13,7 @@ from gec_eb_lib.report.cao.table8 import table8
 from gec_eb_lib.report.evaluation import write_evaluation
 from gec_eb_lib.report.extras.control_figures import exposure_by_distance, precision_recall
 from gec_eb_lib.report.extras.controls import controls
+from gec_eb_lib.report.extras.decomposition import decomposition
 from gec_eb_lib.report.extras.differing_sentences import differing_sentences
 from gec_eb_lib.report.extras.error_analysis import (
     detection,
@@ -24,6 +25,7 @@ from gec_eb_lib.report.extras.error_analysis import (
 from gec_eb_lib.report.extras.leaderboard import leaderboard, leaderboard_pairs
 from gec_eb_lib.report.extras.learning_curves import learning_curves
 from gec_eb_lib.report.extras.recipe import best_recipe
+from gec_eb_lib.report.extras.replicates import replicates, replicates_needed
 from gec_eb_lib.report.extras.side_by_side import side_by_side
 from gec_eb_lib.report.figure import save_figure
 from gec_eb_lib.report.latex_macros import macros
@@ -42,6 +44,7 @@ __all__ = [
     "claims",
     "claims_checks",
     "controls",
+    "decomposition",
     "detection",
     "differing_sentences",
     "difftag_bias",
@@ -64,6 +67,8 @@ __all__ = [
     "macros",
     "precision_recall",
     "provenance",
+    "replicates",
+    "replicates_needed",
     "save_figure",
     "side_by_side",
     "table13",

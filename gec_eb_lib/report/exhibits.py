@@ -15,8 +15,10 @@ from gec_eb_lib.report.cao.table7 import table7, table7_scopes
 from gec_eb_lib.report.cao.table8 import table8
 from gec_eb_lib.report.extras.control_figures import exposure_by_distance, precision_recall
 from gec_eb_lib.report.extras.controls import controls
+from gec_eb_lib.report.extras.decomposition import decomposition
 from gec_eb_lib.report.extras.learning_curves import learning_curves
 from gec_eb_lib.report.extras.recipe import best_recipe, stated_recipe
+from gec_eb_lib.report.extras.replicates import replicates, replicates_needed
 from gec_eb_lib.report.figure import CaptionedFigure
 from gec_eb_lib.report.schmaltz.bias import difftag_bias, difftag_bias_curve
 from gec_eb_lib.report.schmaltz.frequency import difftag_frequency
@@ -42,8 +44,9 @@ def _named(*functions: Callable[..., Exhibit]) -> Exhibits:
 
 CAO_TABLES = _named(table3, claims, table3_differences, table3_variants, claims_checks, table5, table7)
 CAO_TABLES |= _named(table7_scopes, table13, table13_differences, table2, table8, controls)
+CAO_TABLES |= _named(decomposition, replicates_needed)
 CAO_FIGURES = _named(figure2, figure2_rewards, figure3, figure3_differences, _learning_curves)
-CAO_FIGURES |= _named(precision_recall, exposure_by_distance)
+CAO_FIGURES |= _named(precision_recall, exposure_by_distance, replicates)
 DIFFTAG = _named(difftag_systems, difftag_bias, difftag_bias_curve, difftag_frequency)
 FIGURES = {*CAO_FIGURES, "difftag_bias_curve"}
 # These are about a run as a whole, so a choice of systems does not apply to them.

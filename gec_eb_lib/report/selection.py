@@ -110,13 +110,18 @@ def scores_by_system(results: Results, test_set: str) -> dict[str, list[Score]]:
 def estimates_by_system(results: Results, test_set: str) -> dict[str, dict[str, Estimate]]:
     """A test set is resampled once, for all systems and for every table that asks."""
     scores = scores_by_system(results, test_set)
-    replicates = tuple(replicates_of(results, test_set, system) for system in scores)
+    replicates = tuple(
+        replicates_of(results, name, seeds_on(results.scores, test_set, name)) for name in scores
+    )
     return dict(zip(scores, _resampled(tuple(map(tuple, scores.values())), replicates), strict=True))
 
 
-def replicates_of(results: Results, test_set: str, system: str) -> tuple[int, ...]:
-    """The base model of each seed that is scored, unless some share one."""
-    seeds = sorted(key[2] for key in results.scores if key[:2] == (test_set, system))
+def seeds_on(part: Iterable[tuple[str, str, int]], test_set: str, system: str) -> list[int]:
+    return sorted(key[2] for key in part if key[:2] == (test_set, system))
+
+
+def replicates_of(results: Results, system: str, seeds: Iterable[int]) -> tuple[int, ...]:
+    """The base model of each seed, unless some share one."""
     bases = tuple(results.runs.get((system, seed), RunRecord()).base_seed for seed in seeds)
     return bases if results.system(system).has_base and len(set(bases)) == len(bases) else ()
 

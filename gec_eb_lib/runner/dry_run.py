@@ -23,11 +23,16 @@ from gec_eb_lib.experiment.workload import (
 from gec_eb_lib.models.backends.locating import require_model, require_supported
 from gec_eb_lib.profiles import Profile
 from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.report.extras.replicates import spreads
+from gec_eb_lib.report.selection import label_of_test
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.results import published, saved_results
 from gec_eb_lib.runtime.progress import duration
 
 MODEL_BYTES = 4  # a parameter, in float32
 CHECKPOINT_BYTES = 2 * 3 * MODEL_BYTES  # with Adam's two moments; the old one stays until the new is whole
 ADAPTER_SHARE = 0.02  # of a model's parameters, roughly
+REPLICATED = "replication"  # the published run whose seeds each have a base model
 BASIS = (
     "Times and sizes are estimates, scaled by the model's parameters from T5-small on two CPU cores with "
     "bfloat16 and from a transformer-big on an H200. They leave out start-up, downloads, reading and "
@@ -75,6 +80,7 @@ def dry_run(profile: Profile, plan: Sequence[Step], out: Path) -> str:
         f"Checkpoints take up to {_bytes(largest * trained * CHECKPOINT_BYTES)} more while a stage trains. "
         f"The disk has {_bytes(free)} free.",
         BASIS,
+        _sensitivity(profile, len({step.run[1] for step in steps if step.run and step.run[0] == "ce"}), out),
         "LSTMs and SMT have no estimate; docs/difftag.md has their measured times."
         * any(not s.model for s in steps),
         obstacle and f"The run cannot start yet, and nothing counts as cached: {obstacle}",
@@ -84,6 +90,21 @@ def dry_run(profile: Profile, plan: Sequence[Step], out: Path) -> str:
     ]
     listed = table.map(" {}".format).rename(columns=" {}".format).to_string()
     return "\n\n".join([f"Profile {profile.name}, {size}, into {out}", listed, *paragraphs])
+
+
+def _sensitivity(profile: Profile, n_seeds: int, out: Path) -> str:
+    """What this many seeds can show, by the replicates in the run folder or else by our published ones."""
+    for results in (saved_results(out), *(Results.load(name) for name in published() if name == REPLICATED)):
+        if n_seeds and not profile.share_base and (found := spreads(results)):
+            test, (_, n_measured, spread) = next(iter(found.items()))
+            n = max(n_seeds, 2)
+            return (
+                "One seed cannot tell a gain from training's randomness. "
+                * (n_seeds == 1)
+                + f"{n} seeds can show a gain of about {100 * spread.smallest_gain(n):.1f} points, going by "
+                f"{n_measured} replicates of the profile {results.profile} on {label_of_test(results, test)}."
+            )
+    return ""
 
 
 def _obstacle(profile: Profile, models: Sequence[str]) -> str:

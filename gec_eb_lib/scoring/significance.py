@@ -51,6 +51,11 @@ class Estimate:
         """For two quantities of the same runs, seed by seed. Between systems, use `against`."""
         return Estimate(self.by_seed - other.by_seed, self.draws - other.draws, self.replicates)
 
+    def at(self, places: list[int]) -> "Estimate":
+        """Of those of its seeds."""
+        replicates = tuple(self.replicates[place] for place in places if self.replicates)
+        return Estimate(self.by_seed[places], self.draws[:, places], replicates)
+
     def plausible(self, seed: int = 0) -> np.ndarray:
         """(R,): what the value might have been, with other sentences and other seeds."""
         return self.resampled + _seed_noise([self], seed)
@@ -81,9 +86,8 @@ class Estimate:
 
     def _within(self, other: "Estimate") -> "Estimate":
         """In the replicates that both have, if there are any."""
-        common = tuple(sorted(set(self.replicates) & set(other.replicates)))
-        places = [self.replicates.index(each) for each in common]
-        return Estimate(self.by_seed[places], self.draws[:, places], common) if common else self
+        common = sorted(set(self.replicates) & set(other.replicates))
+        return self.at([self.replicates.index(each) for each in common]) if common else self
 
 
 def compare(

@@ -16,6 +16,7 @@ from gec_eb_lib.report.selection import (
     paper,
     replicates_of,
     scores_by_system,
+    seeds_on,
     system_label,
 )
 from gec_eb_lib.results import Results
@@ -84,7 +85,7 @@ def growth(results: Results, test: str) -> list[Check]:
     scores, checks = scores_by_system(results, test), []
     if test not in results.test_sets or not {"dm", "ce"} <= set(scores):
         return [Check(f"DM − CE, {which} − the rest") for which in ("long sentences", "many edits")]
-    replicates = [replicates_of(results, test, name) for name in ("dm", "ce")]
+    replicates = [replicates_of(results, name, seeds_on(results.scores, test, name)) for name in ("dm", "ce")]
     for unit, split in splits(results, test).items():
         *others, (span, last) = split.items()
         what, rest = f"DM − CE, {span} {unit} (n={len(last):,}) − the rest", [i for _, b in others for i in b]

@@ -10,7 +10,7 @@ from gec_eb_lib.report.choice import Labels, Names, choose, chosen_order
 from gec_eb_lib.report.figure import CaptionedFigure, make_figure
 from gec_eb_lib.report.render.page import Caption
 from gec_eb_lib.report.render.plot import MOST_LINES, Plot, Point, Series, system_looks
-from gec_eb_lib.report.selection import listing, paper, provenance, replicates_of, scores_by_system
+from gec_eb_lib.report.selection import listing, paper, provenance, replicates_of, scores_by_system, seeds_on
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.significance import resample
@@ -118,7 +118,7 @@ def _series(
     results: Results, test: str, scores: dict[str, list[Score]], split: list[list[int]], against_ce: bool
 ) -> list[Series]:
     points: dict[str, list[Point]] = {name: [] for name in scores if not (against_ce and name == "ce")}
-    replicates = [replicates_of(results, test, name) for name in scores]
+    replicates = [replicates_of(results, name, seeds_on(results.scores, test, name)) for name in scores]
     for bucket, indices in enumerate(split):
         subsets = [[score.subset(indices) for score in seeds] for seeds in scores.values()]
         found = dict(

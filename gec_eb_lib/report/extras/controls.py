@@ -53,8 +53,7 @@ def controls(results: Results, systems: Names = None, tests: Names = None, label
 def _rows(results: Results, test: str) -> list[Row]:
     seeds = seeds_by_system(results.sweeps, test)
     runs = {name: [swept(results, test, name, seed) for seed in seeds[name]] for name in seeds}
-    replicates = {name: replicates_of(results, test, name) for name in seeds}
-    found = curves(runs, {name: own for name, own in replicates.items() if len(own) == len(seeds[name])})
+    found = curves(runs, {name: replicates_of(results, name, seeds[name]) for name in seeds})
     places = {name: _best_places(results, test, name, seeds[name]) for name in seeds}
     rows, made = [], shares_made(results, test, seeds)
     for system, own in ((name, found[name]) for name in ordered(results, found)):

@@ -10,7 +10,7 @@ from gec_eb_lib.report.ensembles import member_notes
 from gec_eb_lib.report.extras.sweeps import swept, thresholds_of
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, seed_notes
-from gec_eb_lib.report.selection import label_of_test, replicates_of, scored_tests
+from gec_eb_lib.report.selection import label_of_test, replicates_of, scored_tests, seeds_on
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import RunRecord
@@ -60,9 +60,8 @@ def _rows(results: Results, test: str, steps: list[RecipeStep]) -> list[Row]:
     measured = {step: found for step in steps if (found := _runs(results, test, step))}
     if not measured:
         return []
-    scores = [[score for _, score, _ in runs] for runs in measured.values()]
-    bases = zip((replicates_of(results, test, step.system) for step in measured), scores, strict=True)
-    estimates = resample(scores, replicates=[own if len(own) == len(seeds) else () for own, seeds in bases])
+    bases = [replicates_of(results, step.system, _seeds(results, test, step)) for step in measured]
+    estimates = resample([[score for _, score, _ in runs] for runs in measured.values()], replicates=bases)
     rows: list[Row] = []
     for number, (step, runs) in enumerate(measured.items()):
         own, like = estimates[number], runs[0][1]
@@ -80,16 +79,28 @@ def _rows(results: Results, test: str, steps: list[RecipeStep]) -> list[Row]:
     return rows
 
 
+def _dev_of(results: Results, test: str) -> str:
+    return results.test_sets[test].dev_name if test in results.test_sets else ""
+
+
+def _seeds(results: Results, test: str, step: RecipeStep) -> list[int]:
+    """Those that have all that the step needs."""
+    if not step.threshold:
+        return seeds_on(results.scores, test, step.system)
+    on_dev = seeds_on(results.dev_sweeps, _dev_of(results, test), step.system)
+    return [seed for seed in seeds_on(results.sweeps, test, step.system) if seed in on_dev]
+
+
 def _runs(results: Results, test: str, step: RecipeStep) -> list[tuple[float, Score, Score | None]]:
-    """For each seed that has all that the step needs: its threshold, test score and dev score."""
-    dev, system = results.test_sets[test].dev_name if test in results.test_sets else "", step.system
+    """For each seed: its threshold, test score and dev score."""
+    dev, system = _dev_of(results, test), step.system
     runs: list[tuple[float, Score, Score | None]] = []
-    for seed in sorted(key[2] for key in results.scores if key[:2] == (test, system)):
+    for seed in _seeds(results, test, step):
         if not step.threshold:
             runs.append(
                 (0.0, results.scores[test, system, seed], results.dev_scores.get((dev, system, seed)))
             )
-        elif (test, system, seed) in results.sweeps and (dev, system, seed) in results.dev_sweeps:
+        else:
             on_dev = swept(results, test, system, seed, on_dev=True)
             place = best_place(on_dev)
             threshold = thresholds_of(results, test, system, seed)[place]

@@ -1,6 +1,6 @@
 """What the controls take from the results."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from statistics import fmean
@@ -76,15 +76,17 @@ def shares_made(
         runs = [[row for row in results.exposure[test, system, s].edits if row[1] in span] for s in seeds]
         if all(runs):
             like = results.scores[test, system, seeds[0]]
-            sides += [[_as_recall(rows, column, like) for rows in runs] for column in (2, 3)]
+            for made in (2, 3):  # after the model's own prefix, and after the gold one
+                sides.append([as_recall(((r[0], r[made], 1 - r[made]) for r in rows), like) for rows in runs])
             n_edits[system, span] = fmean(map(len, runs))
     shares = (estimates["recall"] for estimates in (resample(sides) if sides else ()))
     return {key: Made(n, next(shares), next(shares)) for key, n in n_edits.items()}
 
 
-def _as_recall(rows: list[list[int]], column: int, like: Score) -> Score:
-    """A share of gold edits is a recall, so it can be resampled as one."""
+def as_recall(rows: Iterable[tuple[int, int, int]], like: Score) -> Score:
+    """From (sentence, hits, misses). A share of hits is a recall, so it can be resampled as one."""
     counts = [[0, 0, 0] for _ in like.statistics]  # tp, fp, fn
-    for row in rows:
-        counts[row[0]][0 if row[column] else 2] += 1
+    for sentence, hits, misses in rows:
+        counts[sentence][0] += hits
+        counts[sentence][2] += misses
     return Score(replace(like.signature, metric="m2"), tuple((tuple(each),) for each in counts))

@@ -1,0 +1,92 @@
+"""Five arms whose every sentence is scored alike, so that the parts can be worked out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gec_eb_lib.analysis.thresholds import Sweep
+from gec_eb_lib.analysis.win_ratios import gold_tokens, win_ratios
+from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.report import decomposition, replicates, replicates_needed
+from gec_eb_lib.results import Results
+from gec_eb_lib.results.records import Record, RunRecord, TestSet
+from gec_eb_lib.scoring.power import Spread
+from gec_eb_lib.scoring.significance import Estimate
+
+# Of 100 gold edits and 100 proposed ones, so that F0.5 equals this count. Each base model adds to all alike.
+RIGHT = {"ce": 40, "ce-half-smoothing": 43, "da-smoothed": 42, "da": 44, "dm": 42}
+BASES = {1: 0, 2: 10, 3: -10}
+TOKENS_WON = {"ce": 0, "ce-half-smoothing": 9, "da-smoothed": 5, "da": 8, "dm": 7}  # of 10
+
+
+@pytest.fixture(scope="module")
+def arms(make_score):
+    results = Results(
+        "made-up",
+        record=Record(settings={"augmentation": {"smooth_candidates": False}}),
+        test_sets={"t": TestSet("Test", "m2", [9] * 4, [100] * 4)},
+    )
+    for name, right in RIGHT.items():
+        for seed, luck in BASES.items():
+            tp = right + luck
+            results.scores["t", name, seed] = make_score([(tp, 100 - tp, 100 - tp)] * 4)
+            # The threshold takes away all wrong edits and no right one.
+            results.sweeps["t", name, seed] = Sweep([0.5], [[[i, [tp, 0, 100 - tp]] for i in range(4)]])
+            results.runs[name, seed] = RunRecord(base_weights=f"base {seed}", base_seed=seed)
+            values = [-1.0] * 10 if name == "ce" else [-0.5 - (i >= TOKENS_WON[name]) for i in range(10)]
+            read = dict.fromkeys(range(4), ([1] * 10, [1] * 10))
+            results.gold_tokens[name, seed] = gold_tokens(read, 0, values * 4)
+    return replace(results, win_ratios=win_ratios(results.gold_tokens))
+
+
+@pytest.mark.parametrize(
+    ("quantity", "parts"),
+    [
+        ("score", [3, 1, -2, 2, 2]),
+        ("equal_precision", [3, 1, -2, 2, 2]),
+        ("win_ratio", [40, -10, -10, 20, 0]),
+    ],
+)
+def test_the_parts_add_up_and_what_a_base_model_does_to_all_arms_drops_out(arms, quantity, parts):
+    rows = decomposition(arms).frame.query("quantity == @quantity")
+    for column in ("difference", "difference_low", "difference_high"):
+        assert rows[column].tolist() == pytest.approx(parts)
+
+
+def test_a_seed_that_one_arm_lacks_counts_for_none(arms):
+    fewer = arms.keeping(set(arms.all_runs()) - {("dm", 2)})
+    rows = decomposition(fewer).frame.query("quantity == 'score'")
+    assert rows.difference.tolist() == pytest.approx([3, 1, -2, 2, 2]) and set(rows.seeds) == {2}
+
+
+def test_arms_without_the_released_loss_are_not_taken_for_it(arms):
+    with pytest.raises(NothingToShow, match="released loss"):
+        decomposition(replace(arms, record=Record()))
+
+
+def test_the_figure_has_a_dot_for_each_seed_that_both_have(arms):
+    frame = replicates(arms.keeping(set(arms.all_runs()) - {("dm", 2)}), systems="ce,da,dm").frame
+    dots = frame.query("series == 'One seed'")
+    assert dots.x.tolist() == ["DA"] * 3 + ["DM"] * 2
+    assert dots.y.tolist() == pytest.approx([4, 4, 4, 2, 2])
+
+
+def test_seeds_that_share_a_base_model_say_nothing_of_replicates(arms, results):
+    assert replicates_needed(arms).frame["replicates_for_0.5"].tolist() == [2]
+    with pytest.raises(NothingToShow, match="two base models"):
+        replicates_needed(results)
+
+
+def test_the_replicates_needed_are_those_of_a_power_table():
+    """A one-sample t test at 5% has 80% power with 10 for an effect of 1 deviation, and with 34 for half."""
+    spread = Spread(between=1.0, common=0.0, own=0.0)
+    assert spread.replicates_for(1.0) == 10 and spread.replicates_for(0.5) in (33, 34)
+    assert Spread(between=0.0, common=1.0, own=0.0).replicates_for(2.7) is None  # it takes 1.96 + 0.84
+
+
+def test_the_sentences_noise_is_split_into_what_replicates_share_and_what_they_do_not():
+    rng = np.random.default_rng(0)
+    draws = rng.normal(0, 2, (20_000, 1)) + rng.normal(0, 3, (20_000, 3))
+    spread = Spread.of(Estimate(np.array([1.0, 2.0, 3.0]), draws))
+    assert (spread.between, spread.common, spread.own) == pytest.approx((1, 4, 9), rel=0.05)
