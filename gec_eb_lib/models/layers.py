@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -91,6 +93,17 @@ def fairseq_style_layer(layer: Any, pre_norm: bool) -> Layer:
     )
 
 
+def drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout. On a CPU torch's own takes a quarter of an update, as it draws its numbers one by one."""
+    if not rate or values.is_cuda:
+        return functional.dropout(values, rate)
+    bits = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw((values.numel() + 3) // 4)
+    is_kept = bits.view(np.uint16)[: values.numel()] >= int(rate * (1 << 16))
+    return values * torch.from_numpy(is_kept.view(np.uint8)).view(values.shape).to(values.dtype).div_(
+        1 - rate
+    )
+
+
 def heads(grid: Tensor, n_rows: int, n_heads: int) -> Tensor:
     """(B, K, T, D) -> (rows, H, cells in a row, D / H)"""
     return grid.view(n_rows, -1, n_heads, grid.shape[-1] // n_heads).transpose(1, 2)
@@ -113,7 +126,7 @@ def attend(
             mixed = functional.scaled_dot_product_attention(queries, *seen, mask, dropout, scale=scale)
     else:  # on rows as short as sentences, the CPU's fused kernel is several times slower than this
         logits = queries @ seen[0].mT * scale + mask
-        mixed = functional.dropout(logits.softmax(-1), dropout) @ seen[1]
+        mixed = drop(logits.softmax(-1), dropout) @ seen[1]
     return attention.output(context.layout.gather(mixed.transpose(1, 2).flatten(2).flatten(0, 1)))
 
 
@@ -121,13 +134,13 @@ def feed_forward(block: FeedForward, nodes: Tensor, dropout: float) -> Tensor:
     hidden = block.activation(block.expand(nodes))
     if block.gate is not None:
         hidden = hidden * block.gate(nodes)
-    return block.contract(functional.dropout(hidden, dropout))
+    return block.contract(drop(hidden, dropout))
 
 
 def residual(
     layer: Layer, nodes: Tensor, norm: nn.Module, block: Callable[[Tensor], Tensor], dropout: float = 0.0
 ) -> Tensor:
-    nodes = nodes + functional.dropout(block(norm(nodes) if layer.pre_norm else nodes), dropout)
+    nodes = nodes + drop(block(norm(nodes) if layer.pre_norm else nodes), dropout)
     return nodes if layer.pre_norm else norm(nodes)
 
 
@@ -162,11 +175,11 @@ def run_stack(
     sources: Sequence[KeysAndValues] = (),
     caches: Sequence[Callable[[KeysAndValues], KeysAndValues]] = (),
 ) -> Tensor:
-    nodes = functional.dropout(stack.embed(tokens, positions), context.dropout.residual)
+    nodes = drop(stack.embed(tokens, positions), context.dropout.residual)
     for i, layer in enumerate(stack.layers):
         nodes = run_layer(
             layer, nodes, context, sources[i] if sources else None, caches[i] if caches else None
         )
     if stack.final_norm is not None:
-        nodes = functional.dropout(stack.final_norm(nodes), context.dropout.final)
+        nodes = drop(stack.final_norm(nodes), context.dropout.final)
     return nodes

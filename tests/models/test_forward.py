@@ -4,6 +4,7 @@ import torch
 import transformers
 
 from gec_eb_lib.models.backends.fast_families import T5
+from gec_eb_lib.models.layers import drop
 from gec_eb_lib.models.likelihood import token_log_probs, weighted_loss
 from gec_eb_lib.models.packing import pack
 from gec_eb_lib.runtime.hardware import Hardware
@@ -115,3 +116,17 @@ def test_token_weights_scale_each_token_s_loss(family):
         model, model.encode(sources), targets, inputs, [0.25, 0.75], [0, 0], token_weights=weights
     )
     assert found.item() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.7])
+def test_dropout_drops_its_share_independently_and_follows_the_seed(rate):
+    values = torch.ones(501, 399, requires_grad=True)
+    torch.manual_seed(1)
+    first, second = drop(values, rate), drop(values, rate)
+    assert first.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    gone = first == 0
+    shares = [gone, gone & (second == 0), gone[:, 1:] & gone[:, :-1]]
+    assert [each.float().mean() for each in shares] == pytest.approx([rate, rate**2, rate**2], abs=0.004)
+    assert torch.equal(torch.autograd.grad(first.sum(), values)[0], first)
+    torch.manual_seed(1)
+    assert torch.equal(drop(values, rate), first)
