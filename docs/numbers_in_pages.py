@@ -185,7 +185,9 @@ def gallery():
     """Long tables fold away."""
     sections = []
     for name in (*CAO_TABLES, *CAO_FIGURES, "best_recipe", *DIFFTAG):
-        text = (ROOT / "figures" / f"{name}.md").read_text("utf-8")
+        if not (path := ROOT / "figures" / f"{name}.md").exists():  # no published run allows it
+            continue
+        text = path.read_text("utf-8")
         text = re.sub(r"\]\((\w+\.png)\)", r"](../figures/\1)", text)
         if text.count("\n") > 25:
             text = f"<details><summary>The table</summary>\n\n{text}\n</details>\n"

@@ -27,7 +27,7 @@ from gec_eb_lib.settings import ModelSettings, Stage
 
 SUBWORDS_PER_WORD = 1.25
 BYTES_PER_PAIR, TOKENS_PER_PAIR = 190, 24
-START_UP_SECONDS = 4.0  # of a notebook
+START_UP_SECONDS = 2.0  # of a notebook
 SMALL_MODEL_SHARE = 0.05  # of T5-small's time, for an LSTM or SMT
 PLAIN_SLOWNESS = 2.0  # SmolLM2 against T5-small, for each parameter, between training and decoding
 READ_WHOLE_BYTES = 100_000_000  # a larger corpus is judged by its first sentences
@@ -175,7 +175,7 @@ def count_parameters(model: ModelSettings) -> float | None:
 def slowness(model: ModelSettings | None) -> float:
     """The time that it takes for each parameter, against a model on the fast path."""
     path = model and model.name and backend_of(model.name) == "transformers" and cached_config(model.name)
-    is_fast = not path or any(f'"{family}"' in path.read_text("utf-8") for family in FAST_FAMILIES)
+    is_fast = not path or json.loads(path.read_bytes()).get("model_type") in FAST_FAMILIES
     return 1.0 if is_fast and not (model and model.lora_rank) else PLAIN_SLOWNESS
 
 

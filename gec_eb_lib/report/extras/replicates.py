@@ -41,7 +41,7 @@ def replicates(
             shown |= {*gains}
             measure = results.scores[test, "ce", seeds_on(results.scores, test, "ce")[0]].measure
             series = [Series("One seed", 1, dots), Series("Mean, with its 95% interval", 0, means)]
-            names = [results.system(name).label.replace(", ", ",\n") for name in gains]
+            names = [results.system(name).label for name in gains]
             y_label = minus(measure, results.system("ce").label + "'s")
             plots.append(Plot("", y_label, series, label_of_test(results, test), names, level=0))
     if not plots:

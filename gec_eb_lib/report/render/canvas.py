@@ -19,7 +19,7 @@ from gec_eb_lib.report.render.plot import Plot
 # In inches: an ACL column and page, and a slide less its title and caption.
 COLUMN, PAGE, PANEL_HEIGHT, SLIDE = 3.03, 6.3, 2.0, (5.4, 2.7)
 FONT_SIZES = {"paper": 8, "slide": 11}
-LEGEND_CHARACTERS, N_MARKERS = 36, 6
+LEGEND_CHARACTERS, TICK_CHARACTERS, N_MARKERS = 36, 50, 6
 # Each gives way to a setting that the user has changed.
 STYLE = {
     "axes.titlesize": "medium",
@@ -126,7 +126,8 @@ def _draw_plot(axes: Axes, plot: Plot) -> dict[str, Artist]:
                 look["markevery"] = np.linspace(0, len(x) - 1, N_MARKERS).round().astype(int).tolist()
         (lines[series.label],) = axes.plot(x, y, label=series.label, **look)
     if plot.categories:
-        is_crowded = len(plot.categories) > 7
+        widest = max(len(line) for name in plot.categories for line in name.split("\n"))
+        is_crowded = len(plot.categories) > 7 or len(plot.categories) * widest > TICK_CHARACTERS
         turned: dict[str, Any] = (
             {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         )
