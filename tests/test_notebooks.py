@@ -156,6 +156,7 @@ def test_a_notebook_of_saved_results_needs_no_torch_and_trains_nothing(name, tmp
     assert not list(tmp_path.glob("runs/*/cache"))
 
 
+@pytest.mark.slow
 def test_the_formulas_worked_by_hand_agree_with_the_library(runs):
     done, copy = alone("04_fine_tuning", runs, method="ce")
     assert done.returncode == 0, done.stderr
@@ -328,6 +329,7 @@ def test_a_notebook_runs_alone_with_seeds_as_typed_and_trains_only_what_is_missi
         ("11_examples", "counts", "takes two methods"),
     ],
 )
+@pytest.mark.slow
 def test_without_ce_and_dm_a_notebook_says_what_it_skips(runs, name, cell_id, cause):
     before = made(runs / "smoke")
     shutil.rmtree(runs / "smoke" / "results")

@@ -32,7 +32,7 @@ def test_every_built_in_profile_names_known_corpora_and_a_caveat(path):
 
 
 def test_a_profile_changes_only_what_it_names(tmp_path):
-    demo = load_profile("demo")
+    demo = replace(load_profile("demo"), controls=True)  # which no profile inherits
     expected = replace(
         demo, name="mine", notice="Café data", finetune=replace(demo.finetune, learning_rate=1e-4)
     )

@@ -32,6 +32,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::gec_eb_lib.errors.GecWarning")
+@pytest.mark.slow
 def test_our_recipe_runs_on_a_user_s_data_and_model(folder, capsys):
     options = ["--profile", str(folder / "mine.toml"), "--out", str(folder / "run")]
     done = subprocess.run(

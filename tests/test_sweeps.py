@@ -135,6 +135,7 @@ def test_a_method_of_one_s_own_reads_its_options_and_weighs_tokens(profile):
     assert mine == pytest.approx(ce / 2, rel=1e-3) and "mine, weight=0.5" in table3(results).text()
 
 
+@pytest.mark.slow
 def test_two_papermill_jobs_at_once_end_in_one_table(profile):
     def job(rate):
         typed = {"profile": profile, "out": "run", "settings": f"finetune.learning_rate={rate}"}

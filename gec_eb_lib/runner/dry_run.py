@@ -26,7 +26,7 @@ from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.report.extras.replicates import spreads
 from gec_eb_lib.report.selection import label_of_test
 from gec_eb_lib.results import Results
-from gec_eb_lib.results.results import published, saved_results
+from gec_eb_lib.results.results import published, results_in
 from gec_eb_lib.runtime.progress import duration
 
 MODEL_BYTES = 4  # a parameter, in float32
@@ -94,7 +94,7 @@ def dry_run(profile: Profile, plan: Sequence[Step], out: Path) -> str:
 
 def _sensitivity(profile: Profile, n_seeds: int, out: Path) -> str:
     """What this many seeds can show, by the replicates in the run folder or else by our published ones."""
-    for results in (saved_results(out), *(Results.load(name) for name in published() if name == REPLICATED)):
+    for results in map(Results.load, filter(None, [results_in(out), published().get(REPLICATED)])):
         if n_seeds and not profile.share_base and (found := spreads(results)):
             test, (_, n_measured, spread) = next(iter(found.items()))
             n = max(n_seeds, 2)

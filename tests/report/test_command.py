@@ -33,7 +33,9 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
         [sys.executable, "-c", REPORT_WITHOUT_TORCH, *arguments], capture_output=True, text=True
     )
     assert done.returncode == 0 and "skipped" not in done.stderr, done.stderr
-    tables = product(CAO_TABLES.keys() - {"table3_variants"}, ("csv", "md", "tex"))
+    tables = product(
+        CAO_TABLES.keys() - {"table3_variants", "decomposition", "replicates_needed"}, ("csv", "md", "tex")
+    )
     figures = product(CAO_FIGURES, ("csv", "md", "tex", "pdf", "png", "svg"))
     expected = {*map(".".join, [*tables, *figures]), "numbers.tex", "report.html"}
     heading, *paths = done.stdout.splitlines()

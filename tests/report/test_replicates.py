@@ -7,6 +7,7 @@ import pytest
 
 from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.analysis.win_ratios import gold_tokens, win_ratios
+from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report import decomposition, replicates, replicates_needed
 from gec_eb_lib.results import Results
@@ -90,3 +91,11 @@ def test_the_sentences_noise_is_split_into_what_replicates_share_and_what_they_d
     draws = rng.normal(0, 2, (20_000, 1)) + rng.normal(0, 3, (20_000, 3))
     spread = Spread.of(Estimate(np.array([1.0, 2.0, 3.0]), draws))
     assert (spread.between, spread.common, spread.own) == pytest.approx((1, 4, 9), rel=0.05)
+
+
+def test_a_dry_run_says_what_its_seeds_can_show_by_the_folders_replicates(arms, make_score, tmp_path, capsys):
+    scores = {("t", "dm", 2): make_score([(53, 47, 47)] * 4), ("t", "dm", 3): make_score([(31, 69, 69)] * 4)}
+    replace(arms, scores=arms.scores | scores).save(tmp_path / "results")  # gains of 2, 3 and 1
+    main(["reproduce", "--profile", "smoke", "--seeds", "1,2,3,4", "--out", str(tmp_path), "--dry-run"])
+    # (3.18 + 0.84) / sqrt(4), from Student's t with three degrees of freedom
+    assert "4 seeds can show a gain of about 2.0 points" in " ".join(capsys.readouterr().out.split())

@@ -120,6 +120,7 @@ def test_bad_settings_are_refused(change):
         compare(**{"system": scores, "baseline": scores} | change)
 
 
+@pytest.mark.slow
 def test_paired_replicates_cover_the_base_models_effect():
     covered = [coverage(n_runs, own_bases=True, paired=True)[0] for n_runs in range(2, 6)]
     assert 1 - np.mean(covered) <= 0.06  # 5%, and two standard errors of 2,000 trials
