@@ -74,4 +74,8 @@ def test_exports_write_the_same_under_transformers_4_and_5(tmp_path):
     assert (version[0], old_version[:4]) == ("5", "4.57")
     assert old == new
     originals = run(sys.executable, "-c", GENERATE, *models[:2], PYTHONPATH=str(tmp_path / "older"))
-    assert [line.split(" '")[-1] for line in old[:2]] == re.findall(r" '(.*)", originals)
+    # An export keeps the space before a full stop, which T5-small's own tokenizer takes out.
+    exported, original = (
+        re.findall(r" '(.*)", text.replace(" .", ".")) for text in ("\n".join(old[:2]), originals)
+    )
+    assert exported == original and len(original) == 2
