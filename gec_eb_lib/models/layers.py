@@ -94,7 +94,7 @@ def fairseq_style_layer(layer: Any, pre_norm: bool) -> Layer:
 
 
 def drop(values: Tensor, rate: float) -> Tensor:
-    """Dropout. On a CPU torch's own takes a quarter of an update, as it draws its numbers one by one."""
+    """Dropout. On a CPU torch's own takes a fifth of an update, as it draws its numbers one by one."""
     if not rate or values.is_cuda:
         return functional.dropout(values, rate)
     bits = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw((values.numel() + 3) // 4)
