@@ -42,6 +42,7 @@ def experiment(tmp_path_factory):
     return experiment_in(tmp_path_factory.mktemp("language"), list(METHODS), 40)
 
 
+@pytest.mark.slow
 def test_all_eight_methods_train_other_weights_and_fill_table_3(experiment):
     for method in METHODS:
         experiment.measure(method, 1)

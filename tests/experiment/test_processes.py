@@ -9,6 +9,7 @@ import pytest
 from gec_eb_lib.experiment import Experiment
 
 
+@pytest.mark.slow
 def test_two_processes_match_one_on_the_same_batches(tiny_profile, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

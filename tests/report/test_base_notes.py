@@ -36,6 +36,7 @@ def laptop_with_another_base_for(system):
 
 
 @pytest.mark.parametrize("draw", [figure3, precision_recall, exposure_by_distance])
+@pytest.mark.slow
 def test_a_figure_speaks_of_the_base_models_of_the_systems_that_it_shows(draw, notes_of):
     results = laptop_with_another_base_for("da")
 
