@@ -86,3 +86,12 @@ def test_what_is_no_model_is_named_before_anything_loads(experiment, tmp_path):
 
 def test_a_base_model_is_listed_under_its_own_seed_alone(experiment):
     assert [seed for name, seed in read_index(experiment.out) if name == "base"] == [2, 3]
+
+
+def test_a_corrector_lays_its_weights_out_once(experiment):
+    corrector = Corrector(experiment.out)
+    layer = corrector.models[0].module.lm_head
+    if "forward" not in vars(layer):
+        pytest.skip("this processor has no such kernels")
+    laid_out, first = layer.forward, corrector.correct("She go home.")
+    assert corrector.correct("She go home.") == first and layer.forward is laid_out
