@@ -15,14 +15,15 @@ from gec_eb_lib.training.loop import Updater
 
 
 def full_pass(model: Model, batch: Batch, inputs: Sequence[Ids]) -> Tensor:
-    """Eq. 1 by transformers' own forward pass."""
+    """Eq. 1 by transformers' own forward pass, on the kernels that torch chooses."""
     sources, labels, read = (
         model.hardware.put(to_grid(sequences))
         for sequences in ([pair.source for pair in batch], [pair.target for pair in batch], inputs)
     )
     read = read.roll(1, dims=1)
     read[:, 0] = model.vocabulary.start
-    with model.hardware.autocast():
+    device, dtype = model.hardware.device, model.hardware.dtype
+    with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
         logits = model.module(
             input_ids=sources.clamp(min=0),
             attention_mask=(sources >= 0).long(),

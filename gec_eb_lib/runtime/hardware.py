@@ -8,14 +8,16 @@ import shutil
 import subprocess
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from gec_eb_lib.errors import GecError, GecWarning
+from gec_eb_lib.runtime.products import OneDnnProducts, has_onednn
 from gec_eb_lib.settings import Precision
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's malloc.h
@@ -26,7 +28,11 @@ class Hardware:
     device: torch.device = torch.device("cpu")
     dtype: torch.dtype = torch.float32
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> AbstractContextManager[object]:
+        """Around a forward pass: chooses the precision and the kernels of its products."""
+        is_float32_on_cpu = self.device.type == "cpu" and self.dtype == torch.float32
+        if is_float32_on_cpu and torch.is_grad_enabled() and onednn_beats_mkl():
+            return OneDnnProducts()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def casting_once(self) -> torch.autocast:
@@ -110,6 +116,11 @@ def warn_of_unused_gpu() -> None:
             GecWarning,
             stacklevel=2,
         )
+
+
+@cache
+def onednn_beats_mkl() -> bool:
+    return has_onednn() and "AMD" in processor_name()
 
 
 def processor_name() -> str:

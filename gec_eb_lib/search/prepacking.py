@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gec_eb_lib.models.model import Model
+from gec_eb_lib.runtime.products import has_onednn, onednn_linear
 
 TYPICAL_ROWS = 128
 
@@ -37,14 +38,12 @@ def prepacked(models: Sequence[Model]) -> Iterator[None]:
 
 
 def _can_prepack(model: Model) -> bool:
-    """These are the kernels of torch's own compiler, which not every build or processor has."""
     return (
         model.hardware.device.type == "cpu"
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and has_onednn()
         and (model.hardware.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     )
 
 
 def _multiply(weight: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows.to(weight.dtype), weight, bias, "none", [], "")
+    return onednn_linear(rows.to(weight.dtype), weight, bias)
