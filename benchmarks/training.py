@@ -30,6 +30,8 @@ def ratios(model: Model, batches: list[Batch]) -> dict[str, float]:
     ours, plain = Updater(DataAugmentation(setup)), plain_updater(setup)
     steps = {"ours": partial(ours.step, rate=0.0), "plain": partial(plain.step, rate=0.0)}
     da_seconds, _ = race(steps, batches, few, "DA updates")
+    # Whichever side comes first pays for the heap's growth, which a long run pays only once.
+    warm_seconds, _ = race(steps, batches, few, "DA updates again")
     gradient = plain.gradient
     del ours, plain, steps  # with Adam's moments
 
@@ -42,6 +44,7 @@ def ratios(model: Model, batches: list[Batch]) -> dict[str, float]:
     dm_seconds, _ = race(rewards, batches, few, "DM rewards")
     return {
         "da_step": da_seconds["plain"] / da_seconds["ours"],
+        "da_step_warm": warm_seconds["plain"] / warm_seconds["ours"],
         "dm_reward": dm_seconds["plain"] / dm_seconds["ours"],
         "da_tokens_per_second": n_tokens / da_seconds["ours"],
         "tree_nodes_per_token": n_nodes / n_tokens,
