@@ -225,6 +225,15 @@ def test_init_writes_a_profile_that_loads_and_never_overwrites(folder, capsys):
     assert copies[1].exists()
 
 
+def test_a_copied_notebook_names_the_manual_s_pages_without_dead_links(folder):
+    assert main(["init", "work"]) == 0
+    copies = folder / "work" / "notebooks"
+    assert not any(b"](../" in path.read_bytes() for path in copies.glob("*.ipynb"))
+    cells = json.loads((copies / "controls.ipynb").read_bytes())["cells"]
+    text = "".join(line for cell in cells for line in cell["source"])
+    assert "name five kinds of control (`docs/controls.md` in the repository), such as" in text
+
+
 def test_every_setting_that_the_starter_offers_is_real(folder):
     lines = shipped("data", "starter.toml").read_text().splitlines()[1:]
     for name in ("dev.csv", "test.csv"):

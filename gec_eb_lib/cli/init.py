@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from gec_eb_lib.runtime.ownership import claim
 
 PROFILE = "mine.toml"
 PLACEHOLDER = '"pairs.csv"'
+MANUAL_LINK = re.compile(rb"\[([^][\n]+)\]\(\.\./([\w/-]+\.md)[^)\n]*\)")
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:
@@ -31,7 +33,9 @@ def _init(args: argparse.Namespace) -> None:
         starter = starter.replace(PLACEHOLDER, json.dumps(named.as_posix(), ensure_ascii=False), 1)
     contents = {folder / PROFILE: starter.encode()}
     for notebook in sorted(shipped("notebooks").glob("*.ipynb")):
-        contents[folder / "notebooks" / notebook.name] = notebook.read_bytes()
+        # The manual is not beside the copies, so a link to it would lead nowhere.
+        unlinked = MANUAL_LINK.sub(rb"\1 (`\2` in the repository)", notebook.read_bytes())
+        contents[folder / "notebooks" / notebook.name] = unlinked
     (folder / "notebooks").mkdir(parents=True, exist_ok=True)
     for path, content in contents.items():
         try:
