@@ -133,6 +133,14 @@ def learning_rates():
     return table(["method", "7e-5", "2e-4, as in `laptop`", "6e-4", "best minus CE's best"], rows)
 
 
+def replication_rates():
+    results, rows = published("study-replication"), []
+    for system, rate in {"ce-low": "7e-5", "ce-middle": "2e-4", "ce-high": "6e-4"}.items():
+        both = results.scores["wi.held-out", system, 1].value, results.dev_scores["conll13", system, 1].value
+        rows.append([rate, *(f"{100 * value:.1f}" for value in (*both, fmean(both)))])
+    return table(["rate", *TUNING_SETS.values(), "mean"], rows)
+
+
 def ukrainian_scores():
     rows = []
     for system, row in measured_rows(published("ukrainian"), "ua-short.test").items():

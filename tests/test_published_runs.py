@@ -26,6 +26,16 @@ def test_table_3_and_the_grid_start_from_one_base_model(name):
     assert bases == {published("laptop").runs["base", 0].weights}
 
 
+def test_the_replication_has_the_rate_that_its_study_chose():
+    results, study = published("study-replication"), load_profile("study-replication")
+    sums = {
+        name: results.scores["wi.held-out", name, 1].value + results.dev_scores["conll13", name, 1].value
+        for name in study.methods
+    }
+    _, chosen = study.for_system(max(sums, key=sums.get))
+    assert chosen.finetune == load_profile("replication").finetune
+
+
 def test_table_2_s_ensemble_is_of_table_3_s_models():
     runs = published("laptop").runs
     members = [member["weights"] for member in runs["dm-ensemble", 0].members]
