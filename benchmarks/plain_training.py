@@ -22,8 +22,7 @@ def full_pass(model: Model, batch: Batch, inputs: Sequence[Ids]) -> Tensor:
     )
     read = read.roll(1, dims=1)
     read[:, 0] = model.vocabulary.start
-    device, dtype = model.hardware.device, model.hardware.dtype
-    with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+    with model.hardware.torch_autocast():
         logits = model.module(
             input_ids=sources.clamp(min=0),
             attention_mask=(sources >= 0).long(),

@@ -111,12 +111,15 @@ def second_base_model():
     return table(["processor", "test set", "CE", "DA minus CE", "DM minus CE"], rows)
 
 
+def tuning_scores(run, system):
+    return published(run).scores["wi.held-out", system, 1], published(run).dev_scores["conll13", system, 1]
+
+
 def learning_rates():
-    results, rows = published("study-rates"), []
+    rows = []
     grids = {
         method: [
-            (results.scores["wi.held-out", system, 1], results.dev_scores["conll13", system, 1])
-            for system in (f"{method}-low", method, f"{method}-high")
+            tuning_scores("study-rates", system) for system in (f"{method}-low", method, f"{method}-high")
         ]
         for method in METHODS
     }
@@ -134,9 +137,9 @@ def learning_rates():
 
 
 def replication_rates():
-    results, rows = published("study-replication"), []
+    rows = []
     for system, rate in {"ce-low": "7e-5", "ce-middle": "2e-4", "ce-high": "6e-4"}.items():
-        both = results.scores["wi.held-out", system, 1].value, results.dev_scores["conll13", system, 1].value
+        both = [score.value for score in tuning_scores("study-replication", system)]
         rows.append([rate, *(f"{100 * value:.1f}" for value in (*both, fmean(both)))])
     return table(["rate", *TUNING_SETS.values(), "mean"], rows)
 

@@ -33,6 +33,10 @@ class Hardware:
         is_float32_on_cpu = self.device.type == "cpu" and self.dtype == torch.float32
         if is_float32_on_cpu and torch.is_grad_enabled() and onednn_beats_mkl():
             return OneDnnProducts()
+        return self.torch_autocast()
+
+    def torch_autocast(self) -> torch.autocast:
+        """The precision alone, on the kernels that torch chooses."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def casting_once(self) -> torch.autocast:

@@ -3,7 +3,6 @@
 torch gives them to MKL, which runs at about half of oneDNN's speed there. N rows, I inputs, O outputs.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -26,7 +25,7 @@ def onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> T
 
 class _Linear(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         rows, weight = rows.contiguous(), weight.contiguous()
         # Rows serve the weight's gradient alone, so those of a frozen weight are not kept.
         context.save_for_backward(rows if context.needs_input_grad[1] else None, weight)
@@ -36,13 +35,12 @@ class _Linear(torch.autograd.Function):
     def backward(context: Any, of_output: Tensor) -> tuple[Tensor | None, ...]:
         rows, weight = context.saved_tensors
         flat = of_output.reshape(-1, len(weight))  # (N, O)
-        gradients: list[Callable[[], Tensor]] = [
-            lambda: onednn_linear(of_output, weight.T),
-            lambda: onednn_linear(flat.T, rows.reshape(len(flat), -1).T),
-            lambda: flat.sum(0),
-        ]
-        wanted = zip(context.needs_input_grad, gradients, strict=False)  # the bias may be left out
-        return tuple(gradient() if is_needed else None for is_needed, gradient in wanted)
+        needs_rows, needs_weight, needs_bias = context.needs_input_grad
+        return (
+            onednn_linear(of_output, weight.T) if needs_rows else None,
+            onednn_linear(flat.T, rows.reshape(len(flat), -1).T) if needs_weight else None,
+            flat.sum(0) if needs_bias else None,
+        )
 
 
 class OneDnnProducts(TorchFunctionMode):
@@ -52,5 +50,5 @@ class OneDnnProducts(TorchFunctionMode):
         if function is functional.linear and not kwargs:
             rows, weight = args[:2]
             if rows.dtype == weight.dtype == torch.float32 and rows.numel() * len(weight) >= MIN_WORK:
-                return _Linear.apply(*args)
+                return _Linear.apply(rows, weight, args[2] if len(args) > 2 else None)
         return function(*args, **(kwargs or {}))
