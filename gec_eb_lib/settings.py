@@ -165,6 +165,7 @@ class DiffTag:
     default_domain: str = ""  # under +DOM, for text of a domain that training lacks; else the commonest
     biases: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # paper
     transformer_biases: tuple[float, ...] = ()  # in their place, for METHOD+tags
+    further_biases: int = bounded(10, 0)  # that are tried past an end of the grid, while the best is there
     beam: int = bounded(10, 1)  # paper
     transformer_beam: int = bounded(0, 0)  # in its place, for METHOD+tags; 0 is the profile's `beam`
     constrained: bool = True  # else the output is repaired afterwards

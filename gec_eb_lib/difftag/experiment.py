@@ -11,7 +11,6 @@ from gec_eb_lib.difftag.kinds.tuned import Tuned
 from gec_eb_lib.difftag.tags import make_tags
 from gec_eb_lib.errors import GecError, unknown
 from gec_eb_lib.experiment import Experiment
-from gec_eb_lib.experiment.evaluation import score_of
 from gec_eb_lib.profiles import Profile, load_profile
 from gec_eb_lib.profiles.profile import available
 from gec_eb_lib.runtime.parameters import parse_names
@@ -62,7 +61,7 @@ class DiffTagExperiment:
     def tune(self, system: str, seed: int | None = None) -> dict[float, Score]:
         """The dev set's M2 score at each bias; nothing for a system without tags."""
         _, seed = self.shared.trained(system, seed)
-        return {bias: score_of(artifact) for bias, artifact in self._builder(system).grid(seed).items()}
+        return self._builder(system).grid(seed)
 
     def measure(self, system: str, seed: int | None = None) -> dict[str, Score]:
         """Makes all that the results hold of one run; M2 scores by test set, at the dev set's best bias."""

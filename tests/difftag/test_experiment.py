@@ -135,6 +135,20 @@ def test_the_bias_is_the_dev_set_s_best_and_broken_output_is_repaired(own, tmp_p
     assert correct("He go far .", tmp_path) == experiment.outputs("test", "word+bi+dom")[2] == "He goes far ."
 
 
+def test_a_grid_grows_until_its_best_is_inside(own, tmp_path):
+    pytest.importorskip("fairseq")
+    lstm = "layers = 1\nhidden = 16\nembedding = 16\nshared_embeddings = true\nembedding_scale = 0.5"
+    stages = "stages = [{ epochs = 80, learning_rate = 0.03 }]"
+    own.write_text(f"{OWN}biases = [-30.0, 0.0]\nbeam = 2\n[difftag.word]\n{lstm}\n{stages}")
+    experiment = DiffTagExperiment(own, tmp_path, "word+bi")
+    assert list(experiment.tune("word+bi")) == [-30, 0, 30]
+    experiment.measure("word+bi")
+    measured = experiment.results().tag_measures["test", "word+bi", 1]
+    assert (measured.bias, [point[0] for point in measured.grid]) == (0, [-30, 0, 30])
+    fixed = DiffTagExperiment(own, tmp_path, "word+bi", settings="difftag.further_biases=0")
+    assert list(fixed.tune("word+bi")) == [-30, 0]
+
+
 def test_an_unknown_word_becomes_the_most_attended_source_word(lstm, tmp_path, monkeypatch):
     model = lstm(domains=["A"])
     looks = torch.tensor([[9.0, 1, 2, 8]]).repeat(6, 1)  # the domain and the end are no words

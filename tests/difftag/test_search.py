@@ -1,3 +1,4 @@
+import random
 import re
 from itertools import product
 
@@ -5,8 +6,8 @@ import pytest
 import torch
 
 from gec_eb_lib.difftag.lstm.symbols import UNK
-from gec_eb_lib.difftag.search import Search, decode_tags
-from gec_eb_lib.difftag.tags import TAGS, escape, repair_tags, undo_tags
+from gec_eb_lib.difftag.search import Search, TagGuide, decode_tags
+from gec_eb_lib.difftag.tags import TAGS, escape, make_tags, repair_tags, undo_tags
 from gec_eb_lib.difftag.vocabulary import BorrowedTags
 from gec_eb_lib.models.backends.opening import create_model
 from gec_eb_lib.models.likelihood import token_log_probs
@@ -40,6 +41,18 @@ def test_constrained_output_holds_the_source_whatever_the_model(model):
     assert any("<" in text for row in found for text, _ in row)
     for source, row in zip(SOURCES, found, strict=True):
         assert {undo_tags(text) for text, _ in row} == {source}
+
+
+def test_the_constraints_let_every_tagged_target_through(model):
+    rng, words = random.Random(0), ["he", "go", "goes", "to", "the", "shoop", "<del>", "."]
+    for _ in range(20):
+        source, target = (" ".join(rng.choices(words, k=rng.randint(1, 3))) for _ in range(2))
+        guide = TagGuide(model, Search(1), [escape(source)])
+        ids = [model.vocabulary.start, *model.vocabulary.encode(make_tags(source, target))]
+        for n in range(1, len(ids)) if len(ids) <= guide.limits[0] + 1 else ():
+            log_probs = torch.zeros(1, model.n_symbols)
+            guide.steer(log_probs, torch.tensor([0]), torch.tensor([ids[:n]]))
+            assert log_probs[0, ids[n]] == 0, (source, target, n)
 
 
 def test_constrained_words_need_no_repair_and_the_bias_is_added_after_the_softmax(lstm):

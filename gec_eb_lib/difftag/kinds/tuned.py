@@ -8,6 +8,7 @@ from typing import Any
 
 from gec_eb_lib.corpora.catalogue import share_sentences
 from gec_eb_lib.difftag import measures
+from gec_eb_lib.difftag.bias import best_bias, beyond_grid
 from gec_eb_lib.difftag.filters import Filters
 from gec_eb_lib.difftag.form import TagDecoder
 from gec_eb_lib.errors import GecError
@@ -23,6 +24,7 @@ from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import RunRecord, TagMeasures
 from gec_eb_lib.runtime import processes
 from gec_eb_lib.runtime.hardware import Hardware
+from gec_eb_lib.scoring import Score
 from gec_eb_lib.settings import Stage
 from gec_eb_lib.systems import System
 
@@ -49,7 +51,7 @@ class Tuned(Builder):
     def decoded(self, seed: int, corpus: str, bias: float | None) -> Artifact: ...
 
     def biases(self) -> tuple[float, ...]:
-        """Those that the dev set chooses among; none for a system without tags."""
+        """The grid that tuning starts with; none for a system without tags."""
         return ()
 
     def n_parameters(self, seed: int) -> int:
@@ -85,14 +87,21 @@ class Tuned(Builder):
         )
         return [step]
 
-    def grid(self, seed: int) -> dict[float, Artifact]:
-        """The dev set's score at each bias."""
-        return {bias: self._scored(seed, self.profile.dev, bias) for bias in self.biases()}
+    def grid(self, seed: int, may_decode: bool = True) -> dict[float, Score]:
+        """The dev set's score at each bias. While the best is at an end of the grid, that end moves out."""
+        scores: dict[float, Score] = {}
+        waiting, limit = list(self.biases()), len(self.biases()) + self.settings.further_biases
+        while waiting and len(scores) < limit:
+            scored = self._scored(seed, self.profile.dev, bias := waiting.pop(0))
+            if not (may_decode or (scored.folder / MANIFEST).is_file()):
+                break
+            scores[bias] = score_of(scored) if may_decode else evaluation.read_score(scored)
+            waiting = waiting or beyond_grid(_values(scores))
+        return dict(sorted(scores.items()))
 
     def best_bias(self, seed: int) -> float | None:
-        """The lowest of those that score best. It tunes, if need be."""
-        values = {bias: score_of(artifact).value for bias, artifact in self.grid(seed).items()}
-        return max(values, key=values.__getitem__, default=None)
+        """It tunes, if need be."""
+        return best_bias(_values(self.grid(seed)))
 
     def outputs(self, seed: int, test: str) -> Artifact:
         return self.decoded(seed, test, self.best_bias(seed))
@@ -100,13 +109,13 @@ class Tuned(Builder):
     def score(self, seed: int, test: str) -> Artifact:
         """It holds the `TagMeasures` too."""
         space, profile, trained = self.space, self.profile, self.models(seed)[0]
-        on_dev, counted = self.grid(seed), self._frequencies()
+        counted = self._frequencies()
 
         def make(folder: Path) -> None:
             bias, gold = self.best_bias(seed), space.corpora.load(test)
             outputs = evaluation.corrected(space, self.outputs(seed, test), test)
             seen = {(old, new): n for old, new, n in read_content(counted.folder)["counts"]}
-            summaries = {tried: score_of(artifact).summary() for tried, artifact in on_dev.items()}
+            summaries = {tried: score.summary() for tried, score in self.grid(seed).items()}
             measured = TagMeasures(
                 test_label=profile.spec(test).label or test,
                 dev_label=profile.dev and (profile.spec(profile.dev).label or profile.dev),
@@ -125,8 +134,10 @@ class Tuned(Builder):
                 write_content(folder, **asdict(measured), record=made_with)
 
         on_test = self._scored(seed, test, None).folder.name  # stands for the test set, search and scorer
-        needs = [trained, counted, *on_dev.values()]
-        return space.cache.artifact("difftag", 1, make, needs, collective=True, test=on_test)
+        needs = [trained, counted, *(self._scored(seed, profile.dev, bias) for bias in self.biases())]
+        return space.cache.artifact(
+            "difftag", 1, make, needs, collective=True, test=on_test, **self._further()
+        )
 
     def measurements(self, seed: int) -> list[Artifact]:
         return [self.score(seed, test) for test in self.profile.tests]
@@ -143,17 +154,14 @@ class Tuned(Builder):
 
     def fingerprints(self) -> dict[str, object]:
         first = self.profile.tests[0]
-        search = self.decoded(0, first, None).recipe["settings"] | {"test": None}
+        search = self.decoded(0, first, None).recipe["settings"] | {"test": None} | self._further()
         tests = {f"corpus {test}": self.space.corpora.digest(test) for test in self.profile.tests}
         return {**tests, f"system {self.system.name}": [self.score(0, first).recipe["needs"], search]}
 
     def options(self, seed: int) -> dict[str, Any]:
-        """Until the dev set has been scored at every bias, there is none."""
-        grid = {
-            bias: scored for bias, scored in self.grid(seed).items() if (scored.folder / MANIFEST).is_file()
-        }
-        values = {bias: evaluation.read_score(scored).value for bias, scored in grid.items()}
-        best = max(values, key=values.__getitem__) if values and len(grid) == len(self.biases()) else None
+        """Until the dev set has been scored at every bias of the first grid, there is none."""
+        grid = self.grid(seed, may_decode=False)
+        best = best_bias(_values(grid)) if len(grid) >= len(self.biases()) else None
         return {"difftag": asdict(self.settings), "bias": best}
 
     def decoded_by_own_decoder(self, seed: int, corpus: str, bias: float | None, **key: Any) -> Artifact:
@@ -179,6 +187,11 @@ class Tuned(Builder):
     def _scored(self, seed: int, corpus: str, bias: float | None, metric: str = "m2") -> Artifact:
         return evaluation.score(self.space, self.decoded(seed, corpus, bias), corpus, metric)
 
+    def _further(self) -> dict[str, Any]:
+        """Part of a key, for a grid that can grow."""
+        can_grow = self.settings.further_biases and len(self.biases()) > 1
+        return {"further_biases": self.settings.further_biases} if can_grow else {}
+
     def _frequencies(self) -> Artifact:
         """Of each replacement in the training pairs. All systems share them, and so their groups."""
         stage, pairs = Stage(self.profile.difftag_corpora), replace(self.space.pairs, form=Form())
@@ -190,6 +203,10 @@ class Tuned(Builder):
             write_content(folder, counts=[[*key, n] for key, n in measures.count_replacements(kept).items()])
 
         return Artifact(self.space.cache.root, "replacements", 1, {"data": pairs.key(stage)}, (), make)
+
+
+def _values(grid: dict[float, Score]) -> dict[float, float]:
+    return {bias: score.value for bias, score in grid.items()}
 
 
 def _seconds(artifact: Artifact) -> dict[Path, float]:

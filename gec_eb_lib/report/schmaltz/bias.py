@@ -47,7 +47,7 @@ def difftag_bias(
         panel.put(f"{row['bias']:g}", "", cells | {"": "best" * row["best"]})
     notes = [
         "The bias is added to the log-probability of each of the four tags. Scores are M2's, on the dev set; "
-        "with several seeds, their means.",
+        "with several seeds, their means, at the biases that all of them tried.",
         scale_note(),
     ]
     return make_table(
@@ -94,7 +94,8 @@ def _bias_rows(results: Results) -> list[Row]:
         rows.extend(row | {"best": row is best} for row in curve)
 
     for name, runs in first(runs_by_test(results)).items():
-        points = zip(*(run.grid for run in runs.values()), strict=True)
+        grids = [{point[0]: point for point in run.grid} for run in runs.values()]
+        points = ([grid[bias] for grid in grids] for bias in grids[0] if all(bias in grid for grid in grids))
         add([row_of(results, name, seeds) | _point(seeds) for seeds in points])
     if not rows:
         raise NothingToShow("this needs a system with diff tags: train one first, such as word+bi")
