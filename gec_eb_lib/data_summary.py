@@ -21,6 +21,8 @@ N_SHOWN = 2  # pairs of each table
 def describe_data(profile: Profile) -> list[dict[str, Any]]:
     """A row for each corpus in each role."""
     stages = {f"base stage {number}": stage for number, stage in enumerate(profile.base, 1)}
+    for partner in profile.partners:
+        stages |= {f"{partner.name}, stage {number}": stage for number, stage in enumerate(partner.base, 1)}
     rows = []
     for role, stage in (stages | {"fine-tuning": profile.finetune}).items():
         role += f" (uses at most {stage.max_sentences:,})" if stage.max_sentences else ""

@@ -137,7 +137,7 @@ class System:
 
 
 def system_named(name: str, defined: Mapping[str, System] | None = None) -> System:
-    """`defined` are a profile's own systems, partners and vote. Any name that is not known is a method's."""
+    """`defined` are a profile's own systems, partners and votes. Any name that is not known is a method's."""
     defined = defined or {}
     plain_name, *settings = name.split(SETTING)
     if settings:

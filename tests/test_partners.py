@@ -1,13 +1,19 @@
 """A profile's [[partners]], from its file to their vote on a writer's text."""
 
+import shutil
+
 import pytest
 
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment.builder import build
+from gec_eb_lib.experiment.plan import open_workspace
 from gec_eb_lib.profiles import load_profile, make_profile
-from gec_eb_lib.report import write_report
+from gec_eb_lib.profiles.checks import check_profile
+from gec_eb_lib.report import best_recipe, write_report
+from gec_eb_lib.runtime.hardware import Hardware
 
 pytestmark = pytest.mark.filterwarnings("ignore::gec_eb_lib.errors.GecWarning")
 
@@ -95,12 +101,77 @@ def test_a_partner_may_read_fewer_sentences_than_the_base_model():
         ({"partners": [OTHER, OTHER]}, "the name other is taken"),
         *(({"partners": [OTHER | {"name": n}]}, "is taken") for n in ("base", "vote", "dm", "a-ensemble")),
         ({"partners": [OTHER], "systems": {"other": {"method": "ce"}}}, "the name other is taken"),
+        ({"partners": [OTHER], "votes": {"two": ["base", "othr"]}}, "votes.two: .*did you mean 'other'"),
+        ({"partners": [OTHER], "votes": {"two": ["base", "base"]}}, "two or more voters, each once"),
+        ({"partners": [OTHER], "votes": {"two": "base"}}, "two or more voters"),
+        ({"partners": [OTHER], "votes": {"other": ["base", "other"]}}, "the name other is taken"),
         ({"partners": [OTHER], "systems": {"vote": {"method": "ce"}}}, "takes that name"),
     ],
 )
 def test_a_bad_partner_stops_at_once(keys, message):
     with pytest.raises(GecError, match=message):
         make_profile(extends="smoke", **keys)
+
+
+def test_a_partner_s_own_stages_count_as_training_data(tmp_path):
+    stages = [{"corpora": ["sample.test"]}, {"epochs": 3}]
+    profile = make_profile(extends="smoke", partners=[OTHER | {"base": stages, "learning_rate": 0.5}])
+    own = build(profile.system("other"), open_workspace(profile, tmp_path, Hardware())).profile.base
+    assert [(stage.corpora, stage.epochs, stage.learning_rate) for stage in own] == [
+        (("sample.test",), 1, 0.5),
+        (("sample.train",), 3, 0.5),
+    ]
+    with pytest.raises(GecError, match=r"models learn from sample\.test"):
+        check_profile(profile)
+
+
+def test_a_profile_s_own_data_replaces_that_of_an_inherited_partner(experiment, tmp_path):
+    partner = 'partners = [{ name = "a", model = {}, base = [{ corpora = ["sample.dev"] }] }]'
+    (tmp_path / "parent.toml").write_text(f'extends = "smoke"\n{partner}')
+    child = make_profile(
+        extends=tmp_path / "parent.toml", data={"train": experiment.out.with_name("pairs.tsv")}
+    )
+    assert [stage.corpora for stage in child.partners[0].stages(child.base)] == [("own-train.base",)]
+    assert "sample.dev" not in child.used_corpora
+
+
+def test_new_partners_do_away_with_the_votes_among_the_old(tmp_path):
+    partner = 'partners = [{ name = "a", model = {} }]\nvotes.pair = ["base", "a"]'
+    (tmp_path / "parent.toml").write_text(f'extends = "smoke"\n{partner}')
+    assert list(make_profile(extends=tmp_path / "parent.toml").voters) == ["vote", "pair"]
+    assert make_profile(extends=tmp_path / "parent.toml", partners=[OTHER]).voters == {
+        "vote": ("base", "other")
+    }
+
+
+def test_extracted_edits_are_scored_apart_but_decoded_once(experiment, tmp_path):
+    shutil.copytree(experiment.out.parent, tmp_path, dirs_exist_ok=True)
+    # The annotator's span has three words that stay as they are, which is more than M2 will match.
+    edit = "A 0 5|||R|||He goes home 1 .|||REQUIRED|||-NONE-|||0"
+    (tmp_path / "gold.m2").write_text(f"S He go home 1 .\n{edit}\n")
+    sets = 'corpora = { own = { files = "gold.m2" }, afresh = { files = "gold.m2", extract_edits = true } }'
+    (tmp_path / "mine.toml").write_text(f'{PROFILE}extra_tests = ["own", "afresh"]\n{sets}')
+    made = Experiment(tmp_path / "mine.toml", tmp_path / "run")
+    made.measure_recipe()
+    vote, scores = made.builder("vote"), made.results().scores
+    assert vote.outputs(0, "own").folder == vote.outputs(0, "afresh").folder
+    assert [scores[test, "vote", 0].summary()["tp"] for test in ("own", "afresh")] == [0, 1]
+
+
+def test_a_named_vote_is_of_its_voters_alone(experiment, tmp_path):
+    shutil.copytree(experiment.out.parent, tmp_path, dirs_exist_ok=True)
+    brief = '{ name = "brief", model = { vocabulary_size = 50 }, base = [{ max_updates = 1 }] }, '
+    profile = PROFILE.replace("partners = [", "partners = [" + brief).replace('"vote"', '"pair"')
+    (tmp_path / "mine.toml").write_text(profile + 'votes = { pair = ["other", "brief"] }')
+    made = Experiment(tmp_path / "mine.toml", tmp_path / "run")
+    made.measure_recipe()
+    results = made.results()
+    assert len(results.histories["brief", 0].logs["updates"]) == 1
+    seconds = sum(results.histories[name, 0].seconds for name in ("other", "brief"))
+    assert best_recipe(results).frame.minutes.iloc[-1] == pytest.approx(seconds / 60)
+    (found,) = Corrector(made.out, "pair", beam=2).located
+    assert found.indexed.folders == tuple(str(made.model_folder(name)) for name in ("other", "brief"))
+    assert made.profile.voters["vote"] == ("base", "brief", "other")
 
 
 def test_train_makes_the_partner_and_the_vote(experiment, tmp_path, capsys):

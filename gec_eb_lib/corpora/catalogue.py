@@ -34,6 +34,7 @@ class CorpusSpec:
     tokenisation: str = "spacy"
     raw: bool = False  # whether the text has yet to be tokenised
     metric: str = "m2"
+    extract_edits: bool = False  # leaves out the files' own edits, so that scorers find them afresh
     essays: tuple[str, ...] = ()  # JSON essays that `files` were cut from, which name the documents
     origin: str = ""  # who publishes it: a key of [origins] in the catalogue
     part: tuple[float, ...] = WHOLE  # keeps the documents whose `place` lies in this range

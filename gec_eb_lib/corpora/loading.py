@@ -46,6 +46,8 @@ def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
     examples: Iterable[Example] = _all_examples(spec)
     if spec.essays:
         examples = with_documents(list(examples), located(spec, spec.essays))
+    if spec.extract_edits:
+        examples = (replace(example, edits=None) for example in examples)
     if spec.max_words:
         examples = (example for example in examples if len(tokens(example.source)) <= spec.max_words)
     if spec.part != WHOLE and spec.origin:  # a published part keeps to the rule that it was published with
@@ -60,7 +62,10 @@ def stream_corpus(spec: CorpusSpec) -> Iterator[Example]:
 
 
 def corpus_digest(spec: CorpusSpec) -> str:
-    """Changes with the files' bytes and with how they are read, but not with their names or folder."""
+    """Changes with the files' bytes and with how they are read, but not with their names or folder.
+
+    Nor does `extract_edits` change it, since the sentences are the same and need not be decoded again.
+    """
     require_corpora([spec])
     formats = [_format(spec, path) for path in located(spec, spec.files)]
     reading = [READERS_VERSION, formats, len(spec.references), spec.raw, spec.tokenisation]

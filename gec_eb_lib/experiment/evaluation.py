@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from gec_eb_lib import scoring
 from gec_eb_lib.analysis import thresholds
@@ -69,7 +70,9 @@ def score(space: Workspace, decoded: Artifact, corpus: str, metric: str = "") ->
         result = scoring.score(metric, best, space.corpora.load(corpus), tokenisation=spec.tokenisation)
         result.save(folder / SCORE_FILE, force=True)
 
-    return space.cache.artifact("score", 1, make, [decoded], metric=metric, scorer=METRICS[metric].versions())
+    key: dict[str, Any] = {"references": "extracted"} if spec.extract_edits else {}
+    key |= {"metric": metric, "scorer": METRICS[metric].versions()}
+    return space.cache.artifact("score", 1, make, [decoded], **key)
 
 
 def read_score(scored: Artifact) -> scoring.Score:

@@ -42,6 +42,7 @@ USUAL_SIZES = {
     "fce.test": (2_700, 16),
     "wi.train": (34_300, 18),
     "bea.dev": (4_400, 20),
+    "bea.dev.extracted": (4_400, 20),
     "bea.test": (4_500, 19),
     "conll13": (1_400, 21),
     "conll14": (1_300, 23),

@@ -20,7 +20,7 @@ def check_profile(profile: Profile) -> None:
     """Stops at once for whatever would stop the run hours later."""
     if not profile.tests:
         raise GecError(f"profile {profile.name}: it names no test set in `tests`")
-    for stage in (*profile.base, profile.finetune, *profile.difftag.stages):
+    for stage in profile.stages:
         if stage.stream and (stage is profile.finetune or not stage.max_updates):
             raise GecError(f"profile {profile.name}: only a base stage with `max_updates` can be streamed")
     scored = [*profile.tests, *profile.extra_tests]

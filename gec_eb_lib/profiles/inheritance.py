@@ -56,6 +56,8 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     parent.pop("controls", None)  # the demo does without them, and a profile of real data should not
     if parent.get("methods", True):  # the child of a profile of both papers starts with the first alone
         section(parent, "difftag").pop("systems", None)
+    if "partners" in table:
+        parent.pop("votes", None)  # they are among the partners that the child replaces
     if "data" in table and "data" not in parent:
         own_data.forget_data(parent)
     own_data.warn_if_data_is_inherited(table, parent, above.stem)

@@ -71,7 +71,7 @@ def _build(table: dict[str, Any], path: Path) -> Profile:
         )
         profile = replace(profile, systems=read_systems(systems, path.parent))
         own = [system.name for system in profile.systems]
-        check_partners(profile.partners, [BASE, *METHODS, *own])
+        check_partners(profile.partners, profile.votes, [BASE, *METHODS, *own])
         if profile.partners and VOTE in own:
             raise GecError(f"[systems.{VOTE}]: [[partners]] takes that name; choose another")
         return _resolve_auto(profile)

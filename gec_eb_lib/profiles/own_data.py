@@ -76,8 +76,9 @@ def forget_data(parent: Table) -> None:
     """A profile with [data] takes its parent's model and settings, and none of its corpora."""
     for key in HELD_OUT_KEYS:
         parent.pop(key, None)
-    for stage in _stages(parent):
-        stage.pop("corpora", None)
+    for owner in (parent, *_tables(parent.get("partners", []))):
+        for stage in _stages(owner):
+            stage.pop("corpora", None)
     for key in ("corpora", "lang8", "default_domain") if isinstance(parent.get("difftag"), dict) else ():
         parent["difftag"].pop(key, None)
 
@@ -90,6 +91,8 @@ def warn_if_data_is_inherited(child: Table, parent: Table, parent_name: str) -> 
         return  # the parent is a user's too, and has been looked at
     kept = [parent[key] for key in ("dev", "tests", "extra_tests") if key not in child and parent.get(key)]
     kept += [stage.get("corpora", []) for stage in parent.get("base", []) if "base" not in child]
+    for partner in _tables(parent.get("partners", [])) if "partners" not in child else ():
+        kept += [stage.get("corpora", []) for stage in _stages(partner)]
     if "corpora" not in _stages(child)[-1]:
         kept.append(parent.get("finetune", {}).get("corpora", []))
     if names := dict.fromkeys(name for each in kept for name in ([each] if isinstance(each, str) else each)):
@@ -195,7 +198,12 @@ def _free_name(role: str, taken: Collection[str]) -> str:
 
 
 def _stages(table: Table) -> list[Table]:
-    """The base stages, then fine-tuning. What is no table is left for validation to report."""
-    base = table.get("base", [])
-    stages = [*(base if isinstance(base, list) else [base]), table.get("finetune")]
-    return [stage if isinstance(stage, dict) else {} for stage in stages]
+    """The base stages, then fine-tuning."""
+    return [*_tables(table.get("base", [])), *_tables([table.get("finetune")])]
+
+
+def _tables(value: object) -> list[Table]:
+    """What is no table is left for validation to report."""
+    return [
+        each if isinstance(each, dict) else {} for each in (value if isinstance(value, list) else [value])
+    ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from gec_eb_lib.corpora.catalogue import CorpusSpec, catalogue
 from gec_eb_lib.errors import GecError, GecWarning, unknown
 from gec_eb_lib.methods import METHODS
-from gec_eb_lib.profiles.partners import Partner
+from gec_eb_lib.profiles.partners import Partner, Votes, all_votes
 from gec_eb_lib.profiles.recipe import RecipeStep
 from gec_eb_lib.profiles.variants import Overrides, method_entry, released_options
 from gec_eb_lib.settings import (
@@ -21,7 +21,7 @@ from gec_eb_lib.settings import (
     Stage,
     bounded,
 )
-from gec_eb_lib.systems import RELEASED, VOTE, System, system_named
+from gec_eb_lib.systems import RELEASED, System, system_named
 from gec_eb_lib.text.alignment import require_spacy_model
 from gec_eb_lib.text.encoding import ENGLISH
 
@@ -55,6 +55,7 @@ class Profile:
     corpora: tuple[CorpusSpec, ...] = ()  # the profile's own, beside the built-in catalogue
     difftag: DiffTag = DiffTag()  # the second paper's systems
     partners: tuple[Partner, ...] = ()  # other models, which vote with the base model
+    votes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # name -> its voters
     recipe: tuple[RecipeStep, ...] = ()  # the rows of `best_recipe`
 
     def spec(self, name: str) -> CorpusSpec:
@@ -64,9 +65,15 @@ class Profile:
         return specs[name]
 
     @property
+    def stages(self) -> tuple[Stage, ...]:
+        """All that it states, of any model."""
+        of_partners = (stage for partner in self.partners for stage in partner.base)
+        return (*self.base, self.finetune, *self.difftag.stages, *of_partners)
+
+    @property
     def training_corpora(self) -> list[str]:
-        stages = (*self.base, self.finetune, *self.difftag.stages)
-        return list(dict.fromkeys([*(n for stage in stages for n in stage.corpora), *self.difftag.corpora]))
+        names = (name for stage in self.stages for name in stage.corpora)
+        return list(dict.fromkeys([*names, *self.difftag.corpora]))
 
     @property
     def dev_corpora(self) -> list[str]:
@@ -90,11 +97,15 @@ class Profile:
         )
 
     @property
+    def voters(self) -> Votes:
+        return all_votes([partner.name for partner in self.partners if partner.trained], self.votes)
+
+    @property
     def defined(self) -> dict[str, System]:
         """The systems whose names mean something under this profile alone."""
         partners = [System(partner.name, "partner") for partner in self.partners]
-        vote = [System(VOTE, "vote")] * any(partner.trained for partner in self.partners)
-        return {each.name: each for each in (*self.systems, *partners, *vote)}
+        votes = [System(name, "vote") for name in self.voters]
+        return {each.name: each for each in (*self.systems, *partners, *votes)}
 
     def system(self, name: str, must_exist: bool = True) -> System:
         system = system_named(name, self.defined)

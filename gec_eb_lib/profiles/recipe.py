@@ -11,7 +11,7 @@ class RecipeStep:
     """A profile's [[recipe]]. It states the whole corrector, not its change from the step before."""
 
     label: str
-    system: str = "base"  # or one of the profile's `methods` or `partners`, NAME-ensemble, or vote
+    system: str = "base"  # or one of the profile's `methods` or `partners`, NAME-ensemble, or a vote
     threshold: bool = False  # drops the edits below the confidence that is best on the dev set
 
 

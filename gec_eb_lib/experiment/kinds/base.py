@@ -1,4 +1,4 @@
-"""The base model that every method starts from, and its partners, which go through the same stages."""
+"""The base model that every method starts from, and its partners."""
 
 from dataclasses import replace
 
@@ -86,7 +86,7 @@ class Partner(Base):
 
     def __init__(self, system: System, space: Workspace) -> None:
         (partner,) = (each for each in space.profile.partners if each.name == system.name)
-        stages = tuple(map(partner.version_of, space.profile.base)) if partner.trained else ()
+        stages = partner.stages(space.profile.base)
         super().__init__(
             system, replace(space, profile=replace(space.profile, model=partner.model, base=stages))
         )

@@ -14,7 +14,6 @@ from gec_eb_lib.experiment.steps import Step
 from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.hardware import Hardware
 from gec_eb_lib.search.decoders import Decoder, VotingDecoder
-from gec_eb_lib.systems import BASE
 
 
 class Ensemble(Swept):
@@ -59,12 +58,12 @@ class Ensemble(Swept):
 
 
 class Vote(Swept):
-    """Of the base model and its partners."""
+    """Among the base model and its partners."""
 
     def steps(self, seed: int) -> list[Step]:
         voters = [voter.steps(seed) for voter in self._voters()]
         needs, run = tuple(steps[-1].label for steps in voters), (self.system.name, seed)
-        own = Step("vote", Partner.notebook, needs, lambda: self.measurements(seed), run, self.profile.model)
+        own = Step(run[0], Partner.notebook, needs, lambda: self.measurements(seed), run, self.profile.model)
         return [*(step for steps in voters for step in steps), own]
 
     def models(self, seed: int, test: str = "") -> list[Artifact]:
@@ -72,6 +71,9 @@ class Vote(Swept):
 
     def training(self, seed: int, test: str = "") -> list[Artifact]:
         return [voter.training(seed)[0] for voter in self._voters()]
+
+    def tests(self, seed: int) -> list[str]:
+        return self._voters()[0].tests(seed)
 
     def decoded(self, seed: int, test: str, corpus: str) -> Artifact:
         return evaluation.voted(self.space, [voter.outputs(seed, corpus) for voter in self._voters()], corpus)
@@ -86,7 +88,4 @@ class Vote(Swept):
         )
 
     def _voters(self) -> list[Builder]:
-        return [
-            self.other(name)
-            for name in (BASE, *(partner.name for partner in self.profile.partners if partner.trained))
-        ]
+        return list(map(self.other, self.profile.voters[self.system.name]))

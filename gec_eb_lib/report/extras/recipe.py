@@ -4,6 +4,7 @@ from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import best_place
 from gec_eb_lib.errors import NothingToShow
+from gec_eb_lib.profiles.partners import all_votes
 from gec_eb_lib.profiles.recipe import RecipeStep, default_recipe
 from gec_eb_lib.report.choice import Names, choose
 from gec_eb_lib.report.ensembles import member_notes
@@ -17,7 +18,7 @@ from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.scoring import Score
 from gec_eb_lib.scoring.metrics import METRICS
 from gec_eb_lib.scoring.significance import resample
-from gec_eb_lib.systems import CAO, SHARED_SEED, VOTE
+from gec_eb_lib.systems import BASE, CAO, SHARED_SEED
 
 NOTES = (
     "A threshold drops the edits of lower confidence. Each run's is the best on the test set's dev set, "
@@ -111,7 +112,8 @@ def _runs(results: Results, test: str, step: RecipeStep) -> list[tuple[float, Sc
 def _minutes(results: Results, system: str) -> Row:
     """A vote needs all its models, an ensemble all its seeds, and a single model one of them."""
     partners = [name for name, own in results.systems.items() if own.kind == "partner"]
-    bases = [system] if system in partners else ["base", *(partners if system == VOTE else ())]
+    votes = all_votes(partners, results.record.settings.get("votes", {}))
+    bases = votes.get(system, [system if system in partners else BASE])
     stages = [results.runs.get((name, SHARED_SEED), RunRecord()).stage_seconds for name in bases]
     if None in stages:
         return {}
