@@ -61,6 +61,21 @@ def test_a_seed_that_one_arm_lacks_counts_for_none(arms):
     assert rows.difference.tolist() == pytest.approx([3, 1, -2, 2, 2]) and set(rows.seeds) == {2}
 
 
+def test_a_verdict_waits_for_five_replicates(arms, make_score):
+    assert "verdict" not in decomposition(arms).frame
+    five = replace(arms, scores={}, sweeps={}, runs={}, gold_tokens={}, win_ratios=[])
+    # Of 1,000 edits. DM swings by 5 points either way, and fully smoothed DA gains 0.2 every time.
+    for seed, swing in enumerate((-50, 50, -50, 50, 10), 1):
+        right = {"ce": 400, "ce-half-smoothing": 430, "da": 420, "dm": 420 + swing, "da-smoothed": 402}
+        for name, tp in right.items():
+            five.scores["t", name, seed] = make_score([(tp, 1000 - tp, 1000 - tp)] * 4)
+            five.runs[name, seed] = RunRecord(base_weights=f"base {seed}", base_seed=seed)
+    verdicts = ["shown", "ruled out", "open", "open", "shown, but under 0.5"]
+    assert decomposition(five).frame.verdict.tolist() == verdicts
+    shared = replace(five, runs=dict.fromkeys(five.runs, RunRecord(base_weights="one")))
+    assert "verdict" not in decomposition(shared).frame
+
+
 def test_arms_without_the_released_loss_are_not_taken_for_it(arms):
     with pytest.raises(NothingToShow, match="released loss"):
         decomposition(replace(arms, record=Record()))

@@ -32,6 +32,12 @@ PARTS = {
     "Candidates, fully smoothed": (SMOOTHED, "ce"),
 }
 LEVEL = 0.05
+# The protocol of docs/replication.md: what a verdict takes, and the least gain that matters, in points.
+N_REPLICATES, LEAST_GAIN = 5, 0.5
+VERDICTS = (
+    f"A part is shown if it is above 0 with a *, ruled out if its interval ends below {LEAST_GAIN}, "
+    "and otherwise open."
+)
 NOTES = (
     "Less smoothing is CE with half the smoothing minus CE, candidates is DA minus that, and reweighting is "
     f"DM minus DA. Brackets are 95% intervals. * marks a score that differs from 0 (two-sided p < {LEVEL} "
@@ -59,6 +65,7 @@ def decomposition(
     tested = [row for row in rows if row["quantity"] == "score"]
     for row, p in zip(tested, holm([row["p"] for row in tested]), strict=True):
         row["p_holm"] = p
+        row |= {"verdict": _verdict(row)} if row["replicates"] >= N_REPLICATES else {}
     panels: dict[str, Panel] = {}
     for row in rows:
         stub = label_of_test(results, row["test_set"])
@@ -66,10 +73,20 @@ def decomposition(
         mark = "*" * (row.get("p_holm", 1) < LEVEL)
         cell = f"{signed(row['difference'])}{mark} {interval_text(row, 'difference')}"
         panel.put(row["part"], "", {row["measure"]: cell})
+        if "verdict" in row:
+            panel.put(row["part"], "", {"Verdict": row["verdict"]})
     shown = {name for test in main_tests(results) for name in _arms(results, test).values()}
     notes = [*NOTES, *seed_notes(rows, spread=False), *base_notes(results, shown) * (rows[0]["seeds"] > 1)]
+    notes += [VERDICTS] * any("verdict" in row for row in rows)
     title = "Where DM's gain over CE comes from under the released loss, in points"
     return make_table("decomposition", title, results, rows, list(panels.values()), notes, DETAILS)
+
+
+def _verdict(row: Row) -> str:
+    is_small = row["difference_high"] < LEAST_GAIN
+    if row["difference"] > 0 and row["p_holm"] < LEVEL:
+        return "shown" + f", but under {LEAST_GAIN}" * is_small
+    return "ruled out" if is_small else "open"
 
 
 def _arms(results: Results, test: str) -> dict[str, str]:
@@ -97,7 +114,8 @@ def _rows(results: Results, test: str, arms: Mapping[str, str], seeds: Sequence[
                 ours, theirs = (replace(found[arm], replicates=bases) for arm in (first, second))
                 gain, loss = ours.against(theirs), theirs.against(ours)
                 row: Row = {"part": part, "test_set": test, "origin": "measured", "seeds": len(seeds)}
-                row |= {"quantity": quantity, "measure": measure, "difference": 100 * gain.difference}
+                row |= {"replicates": len(bases) or 1, "quantity": quantity, "measure": measure}
+                row |= {"difference": 100 * gain.difference}
                 row |= {"difference_low": 100 * gain.interval[0], "difference_high": 100 * gain.interval[1]}
                 rows.append(row | {"p": min(1.0, 2 * min(gain.p, loss.p))})
     return rows
