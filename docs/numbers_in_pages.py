@@ -17,7 +17,7 @@ from gec_eb_lib.report.selection import METHODS, paper
 from gec_eb_lib.report.table import signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring import compare
-from gec_eb_lib.systems import LABELS
+from gec_eb_lib.systems import LABELS, base_seed_of, in_order
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -142,6 +142,22 @@ def replication_rates():
         both = [score.value for score in tuning_scores("study-replication", system)]
         rows.append([rate, *(f"{100 * value:.1f}" for value in (*both, fmean(both)))])
     return table(["rate", *TUNING_SETS.values(), "mean"], rows)
+
+
+def replication_scores():
+    results = published("replication")
+    seeds = sorted({seed for _, system, seed in results.scores if system == "dm"})
+
+    def cell(system, seed):
+        own = base_seed_of(seed) if system == "base" else seed
+        found = [results.scores.get((test, system, own)) for test in TESTS]
+        return " / ".join(f"{100 * score.value:.1f}" for score in found) if all(found) else "not run"
+
+    rows = [
+        [NAMES.get(system) or results.system(system).label, *(cell(system, seed) for seed in seeds)]
+        for system in in_order([*NAMES, *results.systems])
+    ]
+    return table(["system", *(f"replicate {seed}" for seed in seeds)], rows)
 
 
 def ukrainian_scores():

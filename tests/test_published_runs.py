@@ -1,11 +1,14 @@
 """The published results, and what the README and the manual take from them."""
 
 import runpy
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from gec_eb_lib.profiles import load_profile
+from gec_eb_lib.systems import base_seed_of
 
 NUMBERS = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "numbers_in_pages.py"))
 published = NUMBERS["published"]
@@ -34,6 +37,20 @@ def test_the_replication_has_the_rate_that_its_study_chose():
     }
     _, chosen = study.for_system(max(sums, key=sums.get))
     assert chosen.finetune == load_profile("replication").finetune
+
+
+def test_each_replicate_s_arms_start_from_its_own_base_model_under_the_profile_s_settings():
+    results, profile = published("replication"), load_profile("replication")
+    arms = {run: record for run, record in results.runs.items() if run[0] != "base"}
+    for (system, seed), record in arms.items():
+        base = results.runs["base", base_seed_of(seed)]
+        assert record.base_weights == base.weights
+        assert record.hardware.split(",")[0] == base.hardware.split(",")[0]
+        stage = asdict(profile.for_system(system)[1].finetune)
+        assert record.settings["finetune"] == stage | {"corpora": list(stage["corpora"])}
+    seeds = {seed for _, seed in arms}
+    assert set(product(profile.methods, seeds)) <= set(arms)
+    assert len({record.base_weights for record in arms.values()}) == len(seeds)
 
 
 def test_table_2_s_ensemble_is_of_table_3_s_models():
