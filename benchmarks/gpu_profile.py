@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +46,14 @@ def whole_profile() -> tuple[dict[str, float], list[str]]:
         folder = Path(name)
         (folder / "check.toml").write_text(PROFILE, encoding="utf-8")
         train = ("train", "--profile", folder / "check.toml", "--out")
-        _run(0, *train, folder / "cpu", CUDA_VISIBLE_DEVICES="")
-        _run(KILLED_AT, *train, folder / "device")
-        faults = [] if any(folder.glob("device/cache/base-*/.resume.pt")) else ["the kill left no checkpoint"]
-        _run(0, *train, folder / "device")
-        _run(0, "report", "--results", folder / "device", "--out", folder / "report")
+        with ThreadPoolExecutor() as pool:
+            on_cpu = pool.submit(_run, 0, *train, folder / "cpu", CUDA_VISIBLE_DEVICES="")
+            _run(KILLED_AT, *train, folder / "device")
+            has_checkpoint = any(folder.glob("device/cache/base-*/.resume.pt"))
+            _run(0, *train, folder / "device")
+            _run(0, "report", "--results", folder / "device", "--out", folder / "report")
+            on_cpu.result()
+        faults = [] if has_checkpoint else ["the kill left no checkpoint"]
         faults += [] if (folder / "report/figures/table3.tex").is_file() else ["the report has no Table 3"]
         expected, found = Results.load(folder / "cpu"), Results.load(folder / "device")
     print(f"a whole profile ran on {found.runs['dm', 1].hardware}", file=sys.stderr)
