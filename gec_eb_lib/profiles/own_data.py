@@ -76,9 +76,8 @@ def forget_data(parent: Table) -> None:
     """A profile with [data] takes its parent's model and settings, and none of its corpora."""
     for key in HELD_OUT_KEYS:
         parent.pop(key, None)
-    for owner in (parent, *_tables(parent.get("partners", []))):
-        for stage in _stages(owner):
-            stage.pop("corpora", None)
+    for stage in (*_stages(parent), *_partners_stages(parent)):
+        stage.pop("corpora", None)
     for key in ("corpora", "lang8", "default_domain") if isinstance(parent.get("difftag"), dict) else ():
         parent["difftag"].pop(key, None)
 
@@ -91,8 +90,7 @@ def warn_if_data_is_inherited(child: Table, parent: Table, parent_name: str) -> 
         return  # the parent is a user's too, and has been looked at
     kept = [parent[key] for key in ("dev", "tests", "extra_tests") if key not in child and parent.get(key)]
     kept += [stage.get("corpora", []) for stage in parent.get("base", []) if "base" not in child]
-    for partner in _tables(parent.get("partners", [])) if "partners" not in child else ():
-        kept += [stage.get("corpora", []) for stage in _stages(partner)]
+    kept += [stage.get("corpora", []) for stage in _partners_stages(parent) if "partners" not in child]
     if "corpora" not in _stages(child)[-1]:
         kept.append(parent.get("finetune", {}).get("corpora", []))
     if names := dict.fromkeys(name for each in kept for name in ([each] if isinstance(each, str) else each)):
@@ -200,6 +198,10 @@ def _free_name(role: str, taken: Collection[str]) -> str:
 def _stages(table: Table) -> list[Table]:
     """The base stages, then fine-tuning."""
     return [*_tables(table.get("base", [])), *_tables([table.get("finetune")])]
+
+
+def _partners_stages(table: Table) -> list[Table]:
+    return [stage for partner in _tables(table.get("partners", [])) for stage in _stages(partner)]
 
 
 def _tables(value: object) -> list[Table]:

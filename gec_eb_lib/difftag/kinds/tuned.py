@@ -112,10 +112,11 @@ class Tuned(Builder):
         counted = self._frequencies()
 
         def make(folder: Path) -> None:
-            bias, gold = self.best_bias(seed), space.corpora.load(test)
-            outputs = evaluation.corrected(space, self.outputs(seed, test), test)
+            grid, gold = self.grid(seed), space.corpora.load(test)
+            bias = best_bias(_values(grid))
+            outputs = evaluation.corrected(space, self.decoded(seed, test, bias), test)
             seen = {(old, new): n for old, new, n in read_content(counted.folder)["counts"]}
-            summaries = {tried: score.summary() for tried, score in self.grid(seed).items()}
+            summaries = {tried: score.summary() for tried, score in grid.items()}
             measured = TagMeasures(
                 test_label=profile.spec(test).label or test,
                 dev_label=profile.dev and (profile.spec(profile.dev).label or profile.dev),

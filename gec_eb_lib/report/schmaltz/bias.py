@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from gec_eb_lib.difftag.bias import best_bias
 from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.figure import CaptionedFigure, make_figure
@@ -90,8 +91,8 @@ def _bias_rows(results: Results) -> list[Row]:
     rows: list[Row] = []
 
     def add(curve: list[Row]) -> None:
-        best = max(curve, key=lambda row: row["f"], default=None)
-        rows.extend(row | {"best": row is best} for row in curve)
+        best = best_bias({row["bias"]: row["f"] for row in curve})
+        rows.extend(row | {"best": row["bias"] == best} for row in curve)
 
     for name, runs in first(runs_by_test(results)).items():
         grids = [{point[0]: point for point in run.grid} for run in runs.values()]
