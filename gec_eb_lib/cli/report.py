@@ -37,15 +37,19 @@ def add_commands(subparsers: argparse._SubParsersAction) -> None:
 
 def _report(args: argparse.Namespace) -> None:
     from gec_eb_lib.report import provenance, write_report
+    from gec_eb_lib.report.choice import fits
     from gec_eb_lib.report.extras.side_by_side import run_names
     from gec_eb_lib.results import Results
 
     if unlabelled := [text for text in args.label if not text.partition("=")[2]]:
         raise GecError(f"--label takes a name and its text, as in dm=Ours, and {unlabelled[0]!r} is not that")
-    headline, *others = (shipped("data", "results", name) for name in OURS)
-    folders = [Path(folder).expanduser() for folder in args.results or [headline]]
-    beside = [] if args.results else [Results.load(folder) for folder in others]
-    runs = [Results.load(folder) for folder in folders]
+    labels = dict(text.split("=", 1) for text in args.label)
+    folders = [Path(folder).expanduser() for folder in args.results or ()]
+    runs, beside = [Results.load(folder) for folder in folders], []
+    if not runs:
+        ours = [Results.load(shipped("data", "results", name)) for name in OURS]
+        first = next((i for i, run in enumerate(ours) if fits(run, args.systems, args.tests, labels)), 0)
+        runs, beside = [ours.pop(first)], ours
     results = dict(zip(run_names(folders), runs, strict=True)) if len(runs) > 1 else runs[0]
     paths = write_report(
         results,
@@ -54,7 +58,7 @@ def _report(args: argparse.Namespace) -> None:
         args.force,
         systems=args.systems,
         tests=args.tests,
-        labels=dict(text.split("=", 1) for text in args.label),
+        labels=labels,
         style=args.style,
         bare=args.bare,
     )

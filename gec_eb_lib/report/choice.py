@@ -49,6 +49,15 @@ def choose(results: Results, systems: Names = None, tests: Names = None, labels:
     return replace(chosen, test_sets=relabelled)
 
 
+def fits(results: Results, systems: Names, tests: Names, labels: Labels) -> bool:
+    """Whether they have all that the author has named."""
+    try:
+        choose(results, systems, tests, labels)
+    except NothingToShow:
+        return False
+    return True
+
+
 def chosen_order(results: Results) -> tuple[str, ...]:
     """Empty, unless the author has named systems."""
     return results.order if isinstance(results, Chosen) else ()

@@ -8,6 +8,10 @@ from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.systems import SHARED_SEED, system_named
 
 
+def has_ensemble(results: Results) -> bool:
+    return any(system_named(system).is_ensemble for _, system, _ in results.scores)
+
+
 def n_members(results: Results, ensemble: str) -> int:
     """Where the results do not list the members, each scored seed counts as one."""
     single = results.system(ensemble).member or ensemble

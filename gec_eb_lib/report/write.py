@@ -9,7 +9,8 @@ from itertools import starmap
 from pathlib import Path
 
 from gec_eb_lib.errors import GecWarning, NothingToShow, NotNeeded
-from gec_eb_lib.report.choice import Labels, Names, choose
+from gec_eb_lib.report.choice import Labels, Names, choose, fits
+from gec_eb_lib.report.ensembles import has_ensemble
 from gec_eb_lib.report.exhibits import FIGURES, MACROS, OF_THE_WHOLE_RUN, Exhibit, exhibits_for, report_files
 from gec_eb_lib.report.extras.side_by_side import side_by_side
 from gec_eb_lib.report.figure import CURVE, figure_files
@@ -44,14 +45,16 @@ def write_report(
     """Returns the files written, and warns of each part that the results do not allow.
 
     Several results, by name, are set side by side, and each gets a folder for its own parts. Results
-    `beside` them, such as the other paper's, add the parts that those before lack, in the same folder.
+    `beside` them, such as the other paper's, add the parts that those before lack, in the same folder. The
+    author's choice applies to those of them that it fits.
     """
     folder, others = Path(folder), [beside] if isinstance(beside, Results) else list(beside or ())
-    report, extra = _Report(style, bare), [(other, other) for other in others]
+    report, choice = _Report(style, bare), (systems, tests, labels)
+    extra = [(other, choose(other, *choice) if fits(other, *choice) else other) for other in others]
     if isinstance(results, Results):
-        body = report.add([(results, choose(results, systems, tests, labels)), *extra], folder)
+        body = report.add([(results, choose(results, *choice)), *extra], folder)
     else:
-        chosen = {name: choose(run, systems, tests, labels) for name, run in results.items()}
+        chosen = {name: choose(run, *choice) for name, run in results.items()}
         table = side_by_side(chosen)
         report.files |= table.files(folder, style, bare)
         body = [table._repr_html_()]
@@ -104,14 +107,16 @@ class _Report:
 
     def _first_drawn(self, name: str, sources: Sequence[tuple[Results, Results]]) -> Exhibit:
         reasons, look = [], {"style": self.style} if name in FIGURES else {}
+        sources = [source for source in sources if name in exhibits_for(source[0])]
+        if sources[0][1].left_out:  # a whole run must not stand in for what the author has left out
+            sources = [source for source in sources if source[1].left_out]
+        if name == "table2":  # any run of DM allows it, but it is there for the ensemble
+            sources.sort(key=lambda source: not has_ensemble(source[1]))
         for whole, chosen in sources:
-            if make := exhibits_for(whole).get(name):
-                try:
-                    return make(whole if name in OF_THE_WHOLE_RUN else chosen, **look)
-                except NothingToShow as reason:
-                    reasons.append(reason)
-                    if chosen.left_out:  # another run must not stand in for what the author has left out
-                        break
+            try:
+                return exhibits_for(whole)[name](whole if name in OF_THE_WHOLE_RUN else chosen, **look)
+            except NothingToShow as reason:
+                reasons.append(reason)
         raise reasons[0]
 
     def _markup(self, name: str, exhibit: Exhibit, folder: Path) -> str:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -69,6 +70,29 @@ def test_results_beside_the_first_add_only_the_parts_that_it_lacks(full, tmp_pat
     assert len(caught) == 1
     assert "Profile: first" in (tmp_path / "table5.md").read_text("utf-8")
     assert "Profile: third" in (tmp_path / "table7.md").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+@pytest.mark.parametrize(
+    ("options", "profiles"),
+    [
+        ([], {"table3": "replication", "table2": "laptop", "table13": "laptop"}),
+        (["--systems", "dm,ce"], {"table3": "replication", "table2": "replication", "table13": "laptop"}),
+        (["--systems", "ce,ce-long"], {"table3": "laptop", "table13": "laptop"}),
+        (["--tests", "conll14"], {"table3": "replication", "table2": "laptop"}),
+    ],
+)
+def test_each_of_our_exhibits_is_of_the_first_run_that_has_what_it_shows(
+    options, profiles, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(exhibits, "CAO_FIGURES", {})
+    monkeypatch.setattr("gec_eb_lib.cli.report.OURS", ("replication", "laptop"))
+    monkeypatch.setattr(exhibits, "CAO_TABLES", {n: CAO_TABLES[n] for n in ("table2", "table3", "table13")})
+    assert main(["report", "--out", str(tmp_path), "--label", "ce=Plain", *options]) == 0
+    texts = {path.stem: path.read_text("utf-8") for path in (tmp_path / "figures").glob("table*.md")}
+    assert {name: re.search(r"Profile: (\w+)", text)[1] for name, text in texts.items()} == profiles
+    for text in (texts[name] for name in texts.keys() - {"table2"}):
+        assert "| Plain " in text and ("| SS " in text) == ("--systems" not in options)
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
