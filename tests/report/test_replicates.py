@@ -88,6 +88,10 @@ def test_the_figure_has_a_dot_for_each_seed_that_both_have(arms):
     assert dots.y.tolist() == pytest.approx([4, 4, 4, 2, 2])
 
 
+def test_the_figure_s_description_runs_from_the_lowest_dot_to_the_highest(arms):
+    assert "CE's, Test: One seed goes from 2 at DM to 4 at DA;" in replicates(arms, "ce,da,dm").description
+
+
 def test_seeds_that_share_a_base_model_say_nothing_of_replicates(arms, results):
     assert replicates_needed(arms).frame["replicates_for_0.5"].tolist() == [2]
     with pytest.raises(NothingToShow, match="two base models"):

@@ -73,15 +73,18 @@ def frame_of(plots: Sequence[Plot]) -> pd.DataFrame:
 
 
 def described(plots: Sequence[Plot]) -> str:
-    """For readers who cannot see the picture: where each series starts and ends."""
+    """For readers who cannot see the picture: where each series starts and ends, or else its range."""
     sentences = []
     for plot in plots:
         courses = (
             f"{series.label} goes from {first.y:.3g} at {plot.x_text(first.x)} to {last.y:.3g} at "
             f"{plot.x_text(last.x)}"
             for series in plot.series
-            for first, last in zip(series.points[:1], series.points[-1:], strict=True)
+            # An axis with no label lists names, which have no order.
+            for points in [series.points if plot.x_label else sorted(series.points, key=lambda p: p.y)]
+            for first, last in zip(points[:1], points[-1:], strict=True)
         )
-        what = f"{plot.y_label} against {plot.x_label.lower()}" + f", {plot.title}" * bool(plot.title)
+        what = plot.y_label + f" against {plot.x_label.lower()}" * bool(plot.x_label)
+        what += f", {plot.title}" * bool(plot.title)
         sentences.append(f"{what}: {'; '.join(courses)}.")
     return " ".join(sentences)
