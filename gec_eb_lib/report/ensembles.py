@@ -8,8 +8,13 @@ from gec_eb_lib.results.records import RunRecord
 from gec_eb_lib.systems import SHARED_SEED, system_named
 
 
-def has_ensemble(results: Results) -> bool:
-    return any(system_named(system).is_ensemble for _, system, _ in results.scores)
+def ensembled_systems(results: Results) -> set[str]:
+    """Those whose ensemble has been scored."""
+    return {
+        (results.system(system).member or system)
+        for _, system, _ in results.scores
+        if system_named(system).is_ensemble
+    }
 
 
 def n_members(results: Results, ensemble: str) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gec_eb_lib.errors import GecWarning, NothingToShow, NotNeeded
 from gec_eb_lib.report.choice import Labels, Names, choose, fits
-from gec_eb_lib.report.ensembles import has_ensemble
+from gec_eb_lib.report.ensembles import ensembled_systems
 from gec_eb_lib.report.exhibits import FIGURES, MACROS, OF_THE_WHOLE_RUN, Exhibit, exhibits_for, report_files
 from gec_eb_lib.report.extras.side_by_side import side_by_side
 from gec_eb_lib.report.figure import CURVE, figure_files
@@ -111,7 +111,7 @@ class _Report:
         if sources[0][1].left_out:  # a whole run must not stand in for what the author has left out
             sources = [source for source in sources if source[1].left_out]
         if name == "table2":  # any run of DM allows it, but it is there for the ensemble
-            sources.sort(key=lambda source: not has_ensemble(source[1]))
+            sources.sort(key=lambda source: not ensembled_systems(source[1]))
         for whole, chosen in sources:
             try:
                 return exhibits_for(whole)[name](whole if name in OF_THE_WHOLE_RUN else chosen, **look)

@@ -3,7 +3,7 @@
 from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose
-from gec_eb_lib.report.ensembles import member_notes, n_members
+from gec_eb_lib.report.ensembles import ensembled_systems, member_notes, n_members
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import Row, difference, interval_text, measured_rows, score_text, seed_notes
 from gec_eb_lib.report.selection import (
@@ -17,7 +17,7 @@ from gec_eb_lib.report.selection import (
 from gec_eb_lib.report.table import Table, make_table, signed
 from gec_eb_lib.results import Results
 from gec_eb_lib.scoring.metrics import METRICS
-from gec_eb_lib.systems import CAO, ENSEMBLE, system_named
+from gec_eb_lib.systems import CAO, ENSEMBLE
 
 COLUMNS = (
     "system",
@@ -35,11 +35,7 @@ COLUMNS = (
 def table2(results: Results, systems: Names = None, tests: Names = None, labels: Labels = None) -> Table:
     """DM, and whatever else has an ensemble. In the frame, `kind` is "single" or "ensemble"."""
     results = choose(results, systems, tests, labels).of_paper(CAO)
-    ensembled = {
-        (results.system(system).member or system)
-        for _, system, _ in results.scores
-        if system_named(system).is_ensemble
-    }
+    ensembled = ensembled_systems(results)
     rows: list[Row] = []
     measured = Panel("Measured", "System")
     for test in main_tests(results):

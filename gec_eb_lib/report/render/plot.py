@@ -76,15 +76,15 @@ def described(plots: Sequence[Plot]) -> str:
     """For readers who cannot see the picture: where each series starts and ends, or else its range."""
     sentences = []
     for plot in plots:
-        courses = (
-            f"{series.label} goes from {first.y:.3g} at {plot.x_text(first.x)} to {last.y:.3g} at "
-            f"{plot.x_text(last.x)}"
-            for series in plot.series
-            # An axis with no label lists names, which have no order.
-            for points in [series.points if plot.x_label else sorted(series.points, key=lambda p: p.y)]
-            for first, last in zip(points[:1], points[-1:], strict=True)
-        )
+        courses = (_course(plot, series) for series in plot.series if series.points)
         what = plot.y_label + f" against {plot.x_label.lower()}" * bool(plot.x_label)
         what += f", {plot.title}" * bool(plot.title)
         sentences.append(f"{what}: {'; '.join(courses)}.")
     return " ".join(sentences)
+
+
+def _course(plot: Plot, series: Series) -> str:
+    # An axis with no label lists names, which have no order.
+    points = series.points if plot.x_label else sorted(series.points, key=lambda point: point.y)
+    first, last = (f"{point.y:.3g} at {plot.x_text(point.x)}" for point in (points[0], points[-1]))
+    return f"{series.label} goes from {first} to {last}"
