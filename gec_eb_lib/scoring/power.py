@@ -24,10 +24,15 @@ class Spread:
 
     @staticmethod
     def of(difference: Estimate) -> "Spread":
-        """It needs two replicates or more."""
+        """It needs two replicates or more.
+
+        A few can agree by luck. But on average they differ by at least each one's own share of the
+        sentences' noise, which the many sentences measure well, so `between` is never put below that.
+        """
         n, covariance = len(difference.by_seed), np.cov(difference.draws.T)
         common = max(0.0, (covariance.sum() - covariance.trace()) / (n * (n - 1)))
-        return Spread(float(difference.by_seed.var(ddof=1)), common, covariance.trace() / n - common)
+        own = covariance.trace() / n - common
+        return Spread(max(float(difference.by_seed.var(ddof=1)), own), common, own)
 
     def smallest_gain(self, n_replicates: int) -> float:
         """The interval's usual half-width, and so much more that the measured gain mostly clears it."""

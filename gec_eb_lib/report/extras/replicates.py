@@ -71,7 +71,7 @@ def replicates_needed(
     pair = minus(str(rows[0]["system"]), results.system("ce").label)
     notes = [
         f"With so many, a true gain has a 95% interval above 0 in {POWER:.0%} of experiments. The spread is "
-        f"that of {pair} in {rows[0]['seeds']} replicates, "
+        f"that of {pair} in {rows[0]['seeds']} replicates, or what their sentences imply if that is more, "
         "and is itself uncertain. More replicates do not shrink the part that comes from the sentences."
     ]
     title = "How many replicates it takes to see a gain, in points"
