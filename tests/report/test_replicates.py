@@ -9,7 +9,15 @@ from gec_eb_lib.analysis.thresholds import Sweep
 from gec_eb_lib.analysis.win_ratios import gold_tokens, win_ratios
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import NothingToShow
-from gec_eb_lib.report import decomposition, replicates, replicates_needed
+from gec_eb_lib.report import (
+    controls,
+    decomposition,
+    figure3,
+    precision_recall,
+    replicates,
+    replicates_needed,
+    table3,
+)
 from gec_eb_lib.results import Results
 from gec_eb_lib.results.records import Record, RunRecord, TestSet
 from gec_eb_lib.scoring.power import Spread
@@ -108,8 +116,29 @@ def test_the_replicates_needed_are_those_of_a_power_table():
 def test_the_sentences_noise_is_split_into_what_replicates_share_and_what_they_do_not():
     rng = np.random.default_rng(0)
     draws = rng.normal(0, 2, (20_000, 1)) + rng.normal(0, 3, (20_000, 3))
-    spread = Spread.of(Estimate(np.array([1.0, 2.0, 3.0]), draws))
-    assert (spread.between, spread.common, spread.own) == pytest.approx((1, 4, 9), rel=0.05)
+    spread = Spread.of(Estimate(np.array([0.0, 4.0, 8.0]), draws))
+    assert (spread.between, spread.common, spread.own) == pytest.approx((16, 4, 9), rel=0.05)
+
+
+def test_two_replicates_that_agree_by_luck_do_not_promise_that_a_third_would():
+    """Each of 400 sentences adds ±1/20 at random, so replicates vary by 1, yet these two total 0."""
+    rng = np.random.default_rng(0)
+    sentences = np.stack([rng.permutation([-0.05, 0.05] * 200) for _ in range(2)], axis=1)
+    draws = sentences[rng.integers(400, size=(4000, 400))].sum(1)
+    assert Spread.of(Estimate(sentences.sum(0), draws)).between == pytest.approx(1, rel=0.15)
+
+
+def test_a_system_that_was_spared_the_worst_base_model_is_not_set_in_bold(arms):
+    table = table3(arms.keeping(set(arms.all_runs()) - {("dm", 3)}), "ce,da,dm")
+    assert table.frame.query("origin == 'measured'").f.tolist() == pytest.approx([40, 44, 47])
+    assert {row for row, (group, _) in table.panels[0].bold if group == "Test"} == {"DA"}
+
+
+@pytest.mark.parametrize("make", [table3, figure3, controls, precision_recall])
+def test_a_caption_names_the_systems_whose_means_are_of_fewer_base_models(arms, make):
+    fewer = arms.keeping(set(arms.all_runs()) - {("dm", 3)})
+    assert "do not compare with the rest: DM (2 base models)." in make(fewer, "ce,da,dm").caption.text
+    assert "do not compare" not in make(arms, "ce,da,dm").caption.text
 
 
 def test_a_dry_run_says_what_its_seeds_can_show_by_the_folders_replicates(arms, make_score, tmp_path, capsys):

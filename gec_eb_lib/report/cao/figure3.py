@@ -73,9 +73,8 @@ def _figure(results: Results, against_ce: bool, look: dict[str, Any]) -> Caption
         f"{'Differences in' if against_ce else 'Figure 3.'} {measure} on "
         f"{test}, by sentence length and gold edits"
     )
-    return make_figure(
-        plots, Caption(title, provenance(results), notes + base_notes(results, scores), details), 2, **look
-    )
+    notes += base_notes(results, scores, means_on=[] if against_ce else [name])
+    return make_figure(plots, Caption(title, provenance(results), notes, details), 2, **look)
 
 
 def splits(results: Results, name: str) -> dict[str, dict[str, list[int]]]:

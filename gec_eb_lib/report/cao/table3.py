@@ -6,7 +6,7 @@ Their frames are alike: a row for each system on each test set, with scores in p
 from collections.abc import Sequence
 
 from gec_eb_lib.errors import NothingToShow, NotNeeded
-from gec_eb_lib.report.bases import base_notes
+from gec_eb_lib.report.bases import base_notes, short_of_replicates
 from gec_eb_lib.report.choice import Chosen, Labels, Names, choose, chosen_order, ordered
 from gec_eb_lib.report.render.page import Panel
 from gec_eb_lib.report.score_rows import (
@@ -105,8 +105,10 @@ def _scores(name: str, title: str, results: Results, tests: list[str]) -> Table:
                 test: its["label"] for test, its in paper()[name]["test_sets"].items() if test not in tests
             }
         details += missing_notes(results, absent)
+    names = [row["name"] for row in shown]
+    short = {label_of_test(results, test): short_of_replicates(results, test, names) for test in tests}
     for column in panel.columns:
-        panel.bold_best(column)
+        panel.bold_best(column, without=short.get(column[0], ()))
     return make_table(name, f"{title}, in per cent", results, rows, [panel], notes, details)
 
 
@@ -149,7 +151,8 @@ def _notes(results: Results, rows: Sequence[Row], panel: Panel) -> list[str]:
         notes.append(f"Marks: {', '.join(meanings)} ({MARKS_TEST}).")
     if any(row["name"] == BASE for row in rows):
         notes.append(f"{results.system(BASE).label}: before fine-tuning.")
-    return notes + base_notes(results, (row["name"] for row in rows))
+    tests = dict.fromkeys(row["test_set"] for row in rows)
+    return notes + base_notes(results, (row["name"] for row in rows), means_on=tests)
 
 
 def _reported_rows(name: str) -> list[Row]:

@@ -44,7 +44,7 @@ def precision_recall(
     notes = [
         "Each curve starts at the right, with every edit, and drops the least confident edits towards the "
         "left. Means over seeds. A system that is only more cautious than CE lies on CE's curve.",
-        *base_notes(results, shown),
+        *base_notes(results, shown, means_on=seeds),
     ]
     title = "Precision and recall as the threshold on confidence rises"
     return make_figure(plots, Caption(title, provenance(results), notes), 2, **look)
@@ -89,7 +89,7 @@ def exposure_by_distance(
         "Left: the share made after the model's own prefix. Right: how "
         "many more it makes after the gold prefix, "
         f"with 95% intervals. In brackets: the number of edits in a run of {made[0].label}.",
-        *base_notes(results, shown),
+        *base_notes(results, shown, means_on=[test]),
     ]
     title = f"The gold edits after an output's first mistake, on {label_of_test(results, test)}"
     return make_figure(plots, Caption(title, provenance(results), notes), 2, **look)

@@ -45,7 +45,7 @@ def controls(results: Results, systems: Names = None, tests: Names = None, label
         rows += own_rows
         panels += _panels(own_rows, label_of_test(results, test))
     shown = (system for test in tests for system in seeds_by_system(results.sweeps, test))
-    notes = [*seed_notes(rows, spread=False), *base_notes(results, shown)]
+    notes = [*seed_notes(rows, spread=False), *base_notes(results, shown, means_on=tests)]
     title = "Each system against an equally cautious CE, and its exposure gap"
     return make_table("controls", title, results, rows, panels, notes, [*NOTES, *dev_notes(results, tests)])
 

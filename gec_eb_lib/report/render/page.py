@@ -18,10 +18,10 @@ class Panel:
     def put(self, row: str, group: str, values: dict[str, str]) -> None:
         self.cells.setdefault(row, {}).update({(group, name): text for name, text in values.items()})
 
-    def bold_best(self, column: Column) -> None:
+    def bold_best(self, column: Column, without: Collection[str] = ()) -> None:
         """By the numbers as they are printed, so that cells that look equal are set alike."""
         texts = {label: re.match(r"[\d.]+", row.get(column, "")) for label, row in self.cells.items()}
-        values = {label: float(found[0]) for label, found in texts.items() if found}
+        values = {label: float(found[0]) for label, found in texts.items() if found and label not in without}
         if len(set(values.values())) > 1:
             self.bold.update((label, column) for label in values if values[label] == max(values.values()))
 
