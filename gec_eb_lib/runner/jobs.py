@@ -12,6 +12,7 @@ from typing import Protocol
 
 from gec_eb_lib.errors import GecError
 from gec_eb_lib.experiment.steps import Step
+from gec_eb_lib.runner.signals import noting_stop_requests
 from gec_eb_lib.runtime.progress import progress
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -87,8 +88,11 @@ def run_jobs(
     log_of = {label: logs / (re.sub(r"[^\w.+-]+", "-", label) + ".log") for label in by_label}
     waiting, finished, failures = list(order.get_ready()), set[str](), []
     running: dict[int, tuple[str, Job]] = {}
-    try:
-        with progress(total=len(steps), label="steps", unit="step") as bar:
+    with (
+        noting_stop_requests() as stop_requests,
+        progress(total=len(steps), label="steps", unit="step") as bar,
+    ):
+        try:
             while waiting or running:
                 for slot in [slot for slot in range(launcher.n_slots) if slot not in running][: len(waiting)]:
                     label = waiting.pop(0)
@@ -99,6 +103,8 @@ def run_jobs(
                     )
                     bar.write(f"{label}: started, with its log in {log_of[label]}", file=sys.stderr)
                 time.sleep(SECONDS_BETWEEN_LOOKS)
+                if stop_requests:
+                    raise KeyboardInterrupt("interrupted. The same command skips what is finished.")
                 for slot, (label, job) in [each for each in running.items() if each[1][1].has_ended()]:
                     del running[slot]
                     if cause := job.failure():
@@ -112,9 +118,9 @@ def run_jobs(
                     bar.update()
                 waiting += order.get_ready()
                 bar.set_postfix_str("; ".join(label for label, _ in running.values()))
-    finally:
-        for _, job in running.values():
-            job.cancel()
+        finally:
+            for _, job in running.values():
+                job.cancel()
     if failures:
         kept = f"{len(finished)} of {len(steps)} steps are done and kept; the same command goes on from there"
         raise GecError("\n".join([*failures, kept]))

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import signal
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -19,6 +18,7 @@ from gec_eb_lib.errors import GecError, NothingToShow
 from gec_eb_lib.experiment.steps import Notebook
 from gec_eb_lib.runner.display import Display
 from gec_eb_lib.runner.kernel import Kernel
+from gec_eb_lib.runner.signals import noting_stop_requests
 from gec_eb_lib.runtime.files import explaining_full_disk
 from gec_eb_lib.runtime.ownership import write_files
 
@@ -40,7 +40,7 @@ def run_notebooks(
     display = Display([each.label for each in costs], list(costs.values()))
     with (
         _papermill_silenced(),
-        _stop_requests() as stop_requests,
+        noting_stop_requests() as stop_requests,
         tempfile.TemporaryDirectory(prefix="gec-eb-") as scratch,
         ThreadPoolExecutor(1) as thread,
     ):
@@ -145,20 +145,3 @@ def _papermill_silenced() -> Iterator[None]:
         yield
     finally:
         logger.disabled = was_disabled
-
-
-@contextmanager
-def _stop_requests() -> Iterator[list[float]]:
-    """Notes when a signal came instead of raising, so that no second Ctrl-C can cut the clean-up short."""
-    times: list[float] = []
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    earlier = {
-        number: signal.signal(number, lambda *_: times.append(time.monotonic()))
-        for number in numbers
-        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
-    }
-    try:
-        yield times
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -3,12 +3,14 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from gec_eb_lib.cli.main import main
@@ -79,6 +81,21 @@ def test_a_failure_stops_only_what_needs_it(tmp_path):
     with pytest.raises(GecError, match=r"(?s)a failed \(exit status 1\): no luck.*2 of 4 steps are done"):
         run_jobs(steps(a="", b="", c="a", d="b"), command, Local(2), tmp_path / "logs")
     assert sorted(path.name for path in tmp_path.glob("?")) == ["b", "d"]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_command_that_is_told_to_stop_ends_its_jobs(name, tmp_path):
+    number, noted = getattr(signal, name), tmp_path / "pid"
+    code = f"import os, time; print(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True); "
+    code += f"os.kill({os.getpid()}, {int(number)}); time.sleep(20)"
+    earlier = signal.signal(number, lambda *_: pytest.fail("this would have ended the command alone"))
+    try:
+        with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
+            run_jobs(steps(a="", b="a"), lambda _: [sys.executable, "-c", code], Local(2), tmp_path / "logs")
+    finally:
+        signal.signal(number, earlier)
+    assert not psutil.pid_exists(int(noted.read_text()))
+    assert [log.name for log in (tmp_path / "logs").iterdir()] == ["a.log"]
 
 
 def train_beside_a_broken_method(profile, capsys, *options):  # noqa: F811
