@@ -1,6 +1,7 @@
 """The base model that every method starts from, and its partners."""
 
 from dataclasses import replace
+from functools import partial
 
 from gec_eb_lib.experiment import analyses, evaluation, record
 from gec_eb_lib.experiment.base_model import base_model, base_stages
@@ -33,10 +34,14 @@ class Base(Swept):
             label += f" ({len(steps)})" * any(step.label == prefix + label for step in steps)
             steps.append(Step(prefix + label, self.notebook, needs, model=self.profile.model, **facts))  # type: ignore
 
+        def trained(i: int) -> list[Artifact]:
+            """The record is made by the job that trains, since the one that tests may run elsewhere."""
+            return [base_stages(space)[i], *(self.training(seed) if i == len(self.profile.base) else ())]
+
         is_copied_already = space.base_seed and self.profile.model.name
         add("initial model", artifacts=lambda: base_stages(space)[:1], n_models=int(not is_copied_already))
         for i, stage in enumerate(self.profile.base, 1):
-            facts = {"artifacts": lambda i=i: [base_stages(space)[i]], "training": ((stage, 1.0),)}
+            facts = {"artifacts": partial(trained, i), "training": ((stage, 1.0),)}
             add(f"training on {' + '.join(stage.corpora)}", **facts, n_models=1)
         facts = {"artifacts": lambda: self.measurements(seed), "decoded": self.corpora_decoded(seed)}
         add("testing the base model", **facts, run=(self.system.name, seed))
