@@ -39,11 +39,10 @@ def _reproduce(args: argparse.Namespace) -> None:
         return
     variation = prepare(space, args.profile, parse_settings(args.set), steps)
     if has_jobs(args):
-        run_as_jobs(args, [step for step in steps if step.is_work], variation.folder)
-    if (
-        args.slurm is not None
-    ):  # a node's precision is part of the cache's keys, so the notebooks need one too
-        run_as_jobs(args, [Step("notebooks", steps[-1].notebook)], variation.folder, "reproduce")
+        run_as_jobs(args, profile, [step for step in steps if step.is_work], variation.folder)
+    if args.slurm is not None:
+        # A node's precision is part of the cache's keys, so the notebooks need a node too.
+        run_as_jobs(args, profile, [Step("notebooks", steps[-1].notebook)], variation.folder, "reproduce")
     else:
         run_plan(
             variation, {"profile": args.profile, "out": str(out), "settings": args.set}, steps, args.force

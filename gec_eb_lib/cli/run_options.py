@@ -64,9 +64,10 @@ def has_jobs(args: argparse.Namespace) -> bool:
 
 
 def run_as_jobs(
-    args: argparse.Namespace, steps: "Sequence[Step]", folder: Path, action: str = "train"
+    args: argparse.Namespace, profile: "Profile", steps: "Sequence[Step]", folder: Path, action: str = "train"
 ) -> None:
     """Under `train`, each job makes one step. `folder` gets the logs."""
+    from gec_eb_lib.experiment.workload import step_costs
     from gec_eb_lib.profiles.overrides import parse_settings
     from gec_eb_lib.runner.jobs import Local, run_jobs
     from gec_eb_lib.runner.slurm import Slurm
@@ -87,6 +88,7 @@ def run_as_jobs(
     command = [sys.executable, "-c", start, str(Path(__file__).parents[2]), action, *options]
     run_jobs(
         steps,
+        step_costs(profile, steps),
         lambda step: command + [f"--step={step.label}"] * (action == "train"),
         launcher,
         folder / "logs",

@@ -47,7 +47,7 @@ def _train_as_jobs(args: argparse.Namespace) -> None:
     space = open_workspace(profile, run_folder(args.out, profile.name), Hardware())
     steps = [step for step in plan(space, names, seeds, recipe) if step.is_work]
     variation = prepare(space, args.profile, parse_settings(args.set), steps)
-    run_as_jobs(args, steps, variation.folder)
+    run_as_jobs(args, profile, steps, variation.folder)
     for (test, system, seed), score in saved_results(variation.folder).scores.items():
         if (system, seed) in [step.run for step in steps]:
             _print_score(variation.name_of(system), seed, test, score.value)

@@ -113,18 +113,27 @@ def work_of(step: Step, sizes: Mapping[str, Size]) -> Work:
     )
 
 
-def relative_costs(profile: Profile, steps: Sequence[Step]) -> dict[Notebook, float]:
-    """Each notebook in order, with a weight for the estimate of the time left. No corpus is read for it."""
+def step_costs(profile: Profile, steps: Sequence[Step]) -> dict[str, float]:
+    """By label, and good only for comparing one step with another. No corpus is read for it."""
     n_bytes = {
         name: sum(p.stat().st_size for p in corpus_paths(profile.spec(name))) for name in profile.used_corpora
     }
     sizes = {
         name: Size(n / BYTES_PER_PAIR, n / BYTES_PER_PAIR * TOKENS_PER_PAIR) for name, n in n_bytes.items()
     }
-    costs = dict.fromkeys((step.notebook for step in steps), START_UP_SECONDS)
+    costs = {}
     for step in steps:
         n_parameters = MACHINES[0].n_parameters * (1 if step.model else SMALL_MODEL_SHARE)
-        costs[step.notebook] += MACHINES[0].seconds(n_parameters, work_of(step, sizes))
+        costs[step.label] = MACHINES[0].seconds(n_parameters, work_of(step, sizes))
+    return costs
+
+
+def relative_costs(profile: Profile, steps: Sequence[Step]) -> dict[Notebook, float]:
+    """Each notebook in order, with a weight for the estimate of the time left."""
+    own = step_costs(profile, steps)
+    costs = dict.fromkeys((step.notebook for step in steps), START_UP_SECONDS)
+    for step in steps:
+        costs[step.notebook] += own[step.label]
     return costs
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class MethodEntry(NamedTuple):
     location: str  # module:class
-    cost: float  # roughly, in CE updates; only the estimate of the time left uses it
+    cost: float  # roughly, in CE updates; for estimates of time, and the order of jobs
     needs_candidates: bool = False
     needs_dev: bool = False
     needs_weights: bool = False  # RE-DP's, one for each candidate

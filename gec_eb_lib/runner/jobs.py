@@ -75,7 +75,11 @@ class Local:
 
 
 def run_jobs(
-    steps: Sequence[Step], command: Callable[[Step], Sequence[str]], launcher: Launcher, logs: Path
+    steps: Sequence[Step],
+    costs: Mapping[str, float],
+    command: Callable[[Step], Sequence[str]],
+    launcher: Launcher,
+    logs: Path,
 ) -> None:
     """A step that fails stops only those that need it. The error comes once all others have ended."""
     by_label = {step.label: step for step in steps}
@@ -84,6 +88,7 @@ def run_jobs(
     depths: dict[str, int] = {}
     for step in steps:
         depths[step.label] = 1 + max((depths.get(need, 0) for need in step.needs), default=0)
+    ahead = _work_ahead(steps, costs)
     logs.mkdir(parents=True, exist_ok=True)
     log_of = {label: logs / (re.sub(r"[^\w.+-]+", "-", label) + ".log") for label in by_label}
     waiting, finished, failures = list(order.get_ready()), set[str](), []
@@ -94,6 +99,8 @@ def run_jobs(
     ):
         try:
             while waiting or running:
+                # A long step that started last would run alone at the end.
+                waiting.sort(key=ahead.__getitem__, reverse=True)
                 for slot in [slot for slot in range(launcher.n_slots) if slot not in running][: len(waiting)]:
                     label = waiting.pop(0)
                     n_beside = list(depths.values()).count(depths[label])
@@ -124,6 +131,15 @@ def run_jobs(
     if failures:
         kept = f"{len(finished)} of {len(steps)} steps are done and kept; the same command goes on from there"
         raise GecError("\n".join([*failures, kept]))
+
+
+def _work_ahead(steps: Sequence[Step], costs: Mapping[str, float]) -> dict[str, float]:
+    """The cost of each step and of the longest chain of steps that wait for it."""
+    ahead: dict[str, float] = {}
+    for step in reversed(steps):
+        chains = (ahead[later.label] for later in steps if step.label in later.needs)
+        ahead[step.label] = costs[step.label] + max(chains, default=0)
+    return ahead
 
 
 def _last_line(log: Path) -> str:

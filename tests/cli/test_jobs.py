@@ -8,16 +8,19 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.errors import GecError
+from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.results import Results
-from gec_eb_lib.runner.jobs import Local, run_jobs
+from gec_eb_lib.runner.jobs import Local, LocalJob, run_jobs
+from gec_eb_lib.runner.slurm import Slurm
+from gec_eb_lib.runtime.hardware import Hardware
 from tests.test_sweeps import profile  # noqa: F401
 
 # Each waits for the other, so neither ends unless they run at once.
@@ -54,8 +57,9 @@ PartitionName=here Nodes=ALL Default=YES
 """
 
 
-def steps(**needs):
-    return [Step(label, Notebook(""), tuple(own)) for label, own in needs.items()]
+def steps(costs=(), **needs):
+    planned = [Step(label, Notebook(""), tuple(own)) for label, own in needs.items()]
+    return planned, dict.fromkeys(needs, 1) | dict(costs)
 
 
 @pytest.mark.parametrize(("n_gpus", "expected"), [(0, ["4 7,5", "4 7,5"]), (2, ["4 7", "4 5"])])
@@ -68,9 +72,40 @@ def test_independent_steps_run_at_once_each_with_its_share(n_gpus, expected, tmp
     def command(step):
         return [sys.executable, "-c", MEET, tmp_path / step.label, tmp_path / others[step.label]]
 
-    run_jobs(steps(a="", b="", c="ab"), command, Local(3), tmp_path / "logs")
+    run_jobs(*steps(a="", b="", c="ab"), command, Local(3), tmp_path / "logs")
     assert [(tmp_path / name).read_text() for name in "ab"] == expected
     assert (tmp_path / "c").read_text().startswith("8 ")
+
+
+def test_the_step_with_the_most_work_ahead_of_it_starts_first(tmp_path):
+    def command(step):
+        started.append(step.label)
+        return [sys.executable, "-c", ""]
+
+    started, costs = [], {"a": 2, "b": 1, "c": 4, "d": 2, "e": 5}
+    run_jobs(*steps(costs, a="", b="", c="", d="", e="b"), command, Local(1), tmp_path / "logs")
+    assert started == list("becad")  # b is the shortest, but e waits for it; a and d keep their order
+
+
+def test_dm_starts_before_the_methods_that_are_named_before_it(profile, monkeypatch):  # noqa: F811
+    def start(self, command, log, *_):
+        started.append(command[-1].removeprefix("--step="))
+        return LocalJob([sys.executable, "-c", "exit('not trained')" * (", seed" in started[-1])], log, {})
+
+    started = []
+    monkeypatch.setattr(Local, "start", start)
+    monkeypatch.setattr("gec_eb_lib.runner.jobs.SECONDS_BETWEEN_LOOKS", 0.01)
+    options = ["--profile", str(profile), "--out", str(profile.parent / "run"), "--seeds", "1"]
+    assert main(["train", *options, "--methods", "ce,da,dm", "--jobs", "2"]) == 1
+    assert started[-3:] == ["dm, seed 1", "da, seed 1", "ce, seed 1"]
+
+
+def test_a_base_model_s_record_names_the_machine_that_trained_it(profile, monkeypatch):  # noqa: F811
+    experiment = Experiment(profile, profile.parent / "run", "ce", 1)
+    for step in (step for step in experiment.plan() if step.notebook.name == "02_base_training"):
+        monkeypatch.setattr(Hardware, "describe", lambda _, node=step.label: f"the node for {node}")
+        experiment.run([step])
+    assert experiment.results().runs["base", 0].hardware.startswith("the node for training on")
 
 
 def test_a_failure_stops_only_what_needs_it(tmp_path):
@@ -79,7 +114,7 @@ def test_a_failure_stops_only_what_needs_it(tmp_path):
         return [sys.executable, "-c", code]
 
     with pytest.raises(GecError, match=r"(?s)a failed \(exit status 1\): no luck.*2 of 4 steps are done"):
-        run_jobs(steps(a="", b="", c="a", d="b"), command, Local(2), tmp_path / "logs")
+        run_jobs(*steps(a="", b="", c="a", d="b"), command, Local(2), tmp_path / "logs")
     assert sorted(path.name for path in tmp_path.glob("?")) == ["b", "d"]
 
 
@@ -91,7 +126,7 @@ def test_a_command_that_is_told_to_stop_ends_its_jobs(name, tmp_path):
     earlier = signal.signal(number, lambda *_: pytest.fail("this would have ended the command alone"))
     try:
         with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
-            run_jobs(steps(a="", b="a"), lambda _: [sys.executable, "-c", code], Local(2), tmp_path / "logs")
+            run_jobs(*steps(a="", b="a"), lambda _: [sys.executable, "-c", code], Local(2), tmp_path / "logs")
     finally:
         signal.signal(number, earlier)
     assert not psutil.pid_exists(int(noted.read_text()))
@@ -139,11 +174,29 @@ def slurm(tmp_path_factory, monkeypatch):
             time.sleep(1)
         assert subprocess.run(["srun", "--immediate=30", "true"]).returncode == 0
         yield
+        # A job's helper that outlives the controller keeps trying to report to it, for minutes.
+        for _ in range(60):
+            if not subprocess.check_output(["squeue", "--noheader"]):
+                break
+            time.sleep(0.5)
 
 
 @pytest.mark.slow
 def test_the_same_plan_runs_on_slurm(profile, slurm, capsys):  # noqa: F811
     train_beside_a_broken_method(profile, capsys, "--slurm", "partition=here", "time=10")
+
+
+@pytest.mark.slow
+def test_a_command_that_is_told_to_stop_cancels_its_slurm_jobs(slurm, tmp_path):
+    noted = tmp_path / "pid"
+    code = f"import os, time; print(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True); "
+    code += f"os.kill({os.getpid()}, {int(signal.SIGINT)}); time.sleep(600)"
+    launcher = Slurm(1, {"partition": "here"}, tmp_path / "slurm")
+    with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
+        run_jobs(*steps(a=""), lambda _: [sys.executable, "-c", code], launcher, tmp_path / "logs")
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(int(noted.read_text())).wait(60)
+    assert "RUNNING" not in subprocess.check_output(["squeue", "--format=%T"], text=True)
 
 
 @pytest.mark.slow
