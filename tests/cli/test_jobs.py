@@ -62,6 +62,12 @@ def steps(costs=(), **needs):
     return planned, dict.fromkeys(needs, 1) | dict(costs)
 
 
+def stopping(number, noted):
+    """A job that notes its pid, sends this process the signal, and waits to be ended."""
+    code = f"import os, time; print(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True); "
+    return lambda _: [sys.executable, "-c", code + f"os.kill({os.getpid()}, {int(number)}); time.sleep(600)"]
+
+
 @pytest.mark.parametrize(("n_gpus", "expected"), [(0, ["4 7,5", "4 7,5"]), (2, ["4 7", "4 5"])])
 def test_independent_steps_run_at_once_each_with_its_share(n_gpus, expected, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7,5")
@@ -121,12 +127,10 @@ def test_a_failure_stops_only_what_needs_it(tmp_path):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_command_that_is_told_to_stop_ends_its_jobs(name, tmp_path):
     number, noted = getattr(signal, name), tmp_path / "pid"
-    code = f"import os, time; print(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True); "
-    code += f"os.kill({os.getpid()}, {int(number)}); time.sleep(20)"
     earlier = signal.signal(number, lambda *_: pytest.fail("this would have ended the command alone"))
     try:
         with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
-            run_jobs(*steps(a="", b="a"), lambda _: [sys.executable, "-c", code], Local(2), tmp_path / "logs")
+            run_jobs(*steps(a="", b="a"), stopping(number, noted), Local(2), tmp_path / "logs")
     finally:
         signal.signal(number, earlier)
     assert not psutil.pid_exists(int(noted.read_text()))
@@ -189,11 +193,9 @@ def test_the_same_plan_runs_on_slurm(profile, slurm, capsys):  # noqa: F811
 @pytest.mark.slow
 def test_a_command_that_is_told_to_stop_cancels_its_slurm_jobs(slurm, tmp_path):
     noted = tmp_path / "pid"
-    code = f"import os, time; print(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True); "
-    code += f"os.kill({os.getpid()}, {int(signal.SIGINT)}); time.sleep(600)"
     launcher = Slurm(1, {"partition": "here"}, tmp_path / "slurm")
     with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
-        run_jobs(*steps(a=""), lambda _: [sys.executable, "-c", code], launcher, tmp_path / "logs")
+        run_jobs(*steps(a=""), stopping(signal.SIGINT, noted), launcher, tmp_path / "logs")
     with suppress(psutil.NoSuchProcess):
         psutil.Process(int(noted.read_text())).wait(60)
     assert "RUNNING" not in subprocess.check_output(["squeue", "--format=%T"], text=True)
