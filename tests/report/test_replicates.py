@@ -96,6 +96,12 @@ def test_the_figure_has_a_dot_for_each_seed_that_both_have(arms):
     assert dots.y.tolist() == pytest.approx([4, 4, 4, 2, 2])
 
 
+def test_dots_of_equal_height_do_not_hide_each_other(arms):
+    dots, means = replicates(arms, "ce,da").axes[0].lines[:2]
+    assert list(dots.get_xdata()) == pytest.approx([-0.255, -0.085, 0.085])
+    assert list(means.get_xdata()) == pytest.approx([0.255])
+
+
 def test_the_figure_s_description_runs_from_the_lowest_dot_to_the_highest(arms):
     assert "CE's, Test: One seed goes from 2 at DM to 4 at DA;" in replicates(arms, "ce,da,dm").description
 

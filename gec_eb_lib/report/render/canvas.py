@@ -110,12 +110,11 @@ def _styled(ours: dict[str, Any]) -> Any:
 
 def _draw_plot(axes: Axes, plot: Plot) -> dict[str, Artist]:
     colours, lines = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["k"]), {}
-    for index, series in enumerate(plot.series):
-        x, y, low, high = np.reshape(series.points, (-1, 4)).T
+    for series, x in zip(plot.series, plot.places(), strict=True):
+        _, y, low, high = np.reshape(series.points, (-1, 4)).T
         colour = colours[series.look % len(colours)]
         look: dict[str, Any] = {"color": colour, "marker": MARKERS[series.look % len(MARKERS)]}
         if plot.categories:
-            x = x + (index - (len(plot.series) - 1) / 2) * min(0.17, 0.8 / len(plot.series))
             axes.vlines(x, low, high, color=colour, linewidth=0.8)
             look["linestyle"] = "none"
         else:

@@ -1,6 +1,7 @@
 """What a figure shows, as plain numbers. Its picture, CSV and alternative text all come from these."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -45,6 +46,20 @@ class Plot:
         return (
             self.categories[int(x)].split("\n")[0] if self.categories else f"{x:.3g}" if x % 1 else f"{x:.0f}"
         )
+
+    def places(self) -> list[list[float]]:
+        """The x at which each series' points are drawn. Those of one category stand side by side."""
+        if not self.categories:
+            return [[point.x for point in series.points] for series in self.series]
+        widths = [
+            max(Counter(point.x for point in series.points).values(), default=1) for series in self.series
+        ]
+        step, places = min(0.17, 0.8 / sum(widths)), []
+        for index, series in enumerate(self.series):
+            first = sum(widths[:index]) - (sum(widths) - 1) / 2
+            xs = [point.x for point in series.points]
+            places.append([x + (first + xs[:i].count(x)) * step for i, x in enumerate(xs)])
+        return places
 
 
 def system_looks(shown: Collection[str]) -> dict[str, int]:
