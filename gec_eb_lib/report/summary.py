@@ -6,6 +6,7 @@ from gec_eb_lib.errors import NothingToShow
 from gec_eb_lib.report.cao.claims import claims
 from gec_eb_lib.report.cao.verdicts import why_no_evidence
 from gec_eb_lib.report.choice import systems_in
+from gec_eb_lib.report.extras.decomposition import part_rows
 from gec_eb_lib.report.score_rows import measured_rows
 from gec_eb_lib.report.selection import label_of_test, main_systems, main_tests, paper
 from gec_eb_lib.report.table import signed
@@ -27,10 +28,11 @@ MEANINGS = {
 
 
 def finding(results: Results) -> list[str]:
-    """A sentence for each test set, and then one on the paper's claims."""
+    """A sentence for each test set; then the verdicts on the parts of DM's gain, and on the claims."""
     sentences = [
         _on_test(part, test) for part in map(results.of_paper, (CAO, SCHMALTZ)) for test in main_tests(part)
     ]
+    sentences += _on_parts(results)
     with suppress(NothingToShow):
         verdicts = claims(results).frame.groupby("claim").claim_verdict.first().value_counts(sort=False)
         ordered = sorted(verdicts.items(), key=lambda each: -each[1])
@@ -47,6 +49,19 @@ def finding(results: Results) -> list[str]:
 def key_to_names(results: Results) -> dict[str, str]:
     """By label, for the paper's systems that the results hold."""
     return {results.system(name).label: MEANINGS[name] for name in systems_in(results) if name in MEANINGS}
+
+
+def _on_parts(results: Results) -> list[str]:
+    """On the first test set, which decides."""
+    if not (rows := [row for row in part_rows(results, score_only=True) if "verdict" in row]):
+        return []
+    *parts, whole = rows[:4]
+    first, second, third = (f"{r['part'].lower()} {signed(r['difference'])} ({r['verdict']})" for r in parts)
+    label = label_of_test(results, whole["test_set"])
+    return [
+        f"After Holm's correction for {len(rows)} tests, DM's gain on {label} is {whole['verdict']}. "
+        f"Its parts are {first}, {second} and {third}."
+    ]
 
 
 def _on_test(results: Results, test: str) -> str:

@@ -13,6 +13,7 @@ from gec_eb_lib.report import (
     controls,
     decomposition,
     figure3,
+    finding,
     precision_recall,
     replicates,
     replicates_needed,
@@ -80,8 +81,12 @@ def test_a_verdict_waits_for_five_replicates(arms, make_score):
             five.runs[name, seed] = RunRecord(base_weights=f"base {seed}", base_seed=seed)
     verdicts = ["shown", "ruled out", "open", "open", "shown, but under 0.5"]
     assert decomposition(five).frame.verdict.tolist() == verdicts
+    assert finding(five)[1] == (
+        "After Holm's correction for 5 tests, DM's gain on Test is open. Its parts are less smoothing +3.00 "
+        "(shown), candidates −1.00 (ruled out) and reweighting +0.20 (open)."
+    )
     shared = replace(five, runs=dict.fromkeys(five.runs, RunRecord(base_weights="one")))
-    assert "verdict" not in decomposition(shared).frame
+    assert "verdict" not in decomposition(shared).frame and "Holm" not in " ".join(finding(shared))
 
 
 def test_arms_without_the_released_loss_are_not_taken_for_it(arms):

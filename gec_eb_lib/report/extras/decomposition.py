@@ -53,19 +53,9 @@ DETAILS = (
 def decomposition(
     results: Results, systems: Names = None, tests: Names = None, labels: Labels = None
 ) -> Table:
-    """Only the seeds that every arm has count, so that the parts add up."""
-    results, rows = choose(results, systems, tests, labels), []
-    for test in main_tests(results):
-        arms = _arms(results, test)
-        every = [seeds_on(results.scores, test, name) for name in arms.values()]
-        if seeds := sorted(set.intersection(*map(set, every))) if arms else []:
-            rows += _rows(results, test, arms, seeds)
-    if not rows:
+    results = choose(results, systems, tests, labels)
+    if not (rows := part_rows(results)):
         raise NotNeeded(f"it takes CE, DA and DM under the released loss, and {HALF}")
-    tested = [row for row in rows if row["quantity"] == "score"]
-    for row, p in zip(tested, holm([row["p"] for row in tested]), strict=True):
-        row["p_holm"] = p
-        row |= {"verdict": _verdict(row)} if row["replicates"] >= N_REPLICATES else {}
     panels: dict[str, Panel] = {}
     for row in rows:
         stub = label_of_test(results, row["test_set"])
@@ -80,6 +70,21 @@ def decomposition(
     notes += [VERDICTS] * any("verdict" in row for row in rows)
     title = "Where DM's gain over CE comes from under the released loss, in points"
     return make_table("decomposition", title, results, rows, list(panels.values()), notes, DETAILS)
+
+
+def part_rows(results: Results, score_only: bool = False) -> list[Row]:
+    """Only the seeds that every arm has count, so that the parts add up."""
+    rows = []
+    for test in main_tests(results):
+        arms = _arms(results, test)
+        every = [seeds_on(results.scores, test, name) for name in arms.values()]
+        if seeds := sorted(set.intersection(*map(set, every))) if arms else []:
+            rows += _rows(results, test, arms, seeds, score_only)
+    tested = [row for row in rows if row["quantity"] == "score"]
+    for row, p in zip(tested, holm([row["p"] for row in tested]), strict=True):
+        row["p_holm"] = p
+        row |= {"verdict": _verdict(row)} if row["replicates"] >= N_REPLICATES else {}
+    return rows
 
 
 def _verdict(row: Row) -> str:
@@ -98,15 +103,18 @@ def _arms(results: Results, test: str) -> dict[str, str]:
     return arms | ({SMOOTHED: SMOOTHED} if seeds_on(results.scores, test, SMOOTHED) else {})
 
 
-def _rows(results: Results, test: str, arms: Mapping[str, str], seeds: Sequence[int]) -> list[Row]:
+def _rows(
+    results: Results, test: str, arms: Mapping[str, str], seeds: Sequence[int], score_only: bool
+) -> list[Row]:
     scores = {arm: [results.scores[test, name, seed] for seed in seeds] for arm, name in arms.items()}
     quantities = {
         ("score", scores["ce"][0].measure): dict(
             zip(arms, (each["value"] for each in resample(list(scores.values()))), strict=True)
         ),
-        ("equal_precision", "Recall at equal precision"): _recalls(results, test, arms, seeds),
-        ("win_ratio", "Win ratio over CE"): _win_ratios(results, test, arms, seeds),
     }
+    if not score_only:
+        quantities["equal_precision", "Recall at equal precision"] = _recalls(results, test, arms, seeds)
+        quantities["win_ratio", "Win ratio over CE"] = _win_ratios(results, test, arms, seeds)
     rows, bases = [], replicates_of(results, arms["ce"], seeds)
     for (quantity, measure), found in quantities.items():
         for part, (first, second) in PARTS.items():
