@@ -115,11 +115,15 @@ def how_to_get(origin: str) -> str:
 
 
 def share_sentences(first: CorpusSpec, second: CorpusSpec) -> bool:
-    """Whether two corpora draw on the same share of one file, or of a user's copy of it."""
+    """Whether two corpora draw on the same share of one file, or of a user's copy of it.
+
+    Missing files share nothing: a dry run does without them, and a real one stops at `require_corpora`.
+    """
     ranges = ((first.part, second.part), (first.split, second.split))
     return all(one[0] < other[1] and other[0] < one[1] for one, other in ranges) and any(
         a.samefile(b) if first.origin and second.origin else filecmp.cmp(a, b, shallow=False)
         for a, b in product(located(first, first.files), located(second, second.files))
+        if a.is_file() and b.is_file()
     )
 
 

@@ -51,6 +51,11 @@ def test_it_needs_no_corpus_and_writes_nothing(name, folder, capsys):
     assert "estimates" in printed and "cannot start yet" in printed and "conll14" in printed
 
 
+def test_the_check_that_dev_and_test_differ_needs_no_corpus_either(folder, capsys):
+    rows, printed = listed(capsys, "--profile", "difftag-aesw")
+    assert rows["total"][0] == "to do" and "cannot start yet" in printed
+
+
 def test_time_and_disk_by_hand(folder, capsys):
     # 14 sentences of 5 subwords, 6,000 times, at 700 a second; 60 million parameters of 4 bytes.
     (folder / "mine.toml").write_text(PROFILE % (6000, 'name = "not-downloaded/t5-small"'))
