@@ -101,6 +101,15 @@ def test_the_figure_has_a_dot_for_each_seed_that_both_have(arms):
     assert dots.y.tolist() == pytest.approx([4, 4, 4, 2, 2])
 
 
+def test_of_many_systems_those_with_fewer_seeds_are_drawn_only_if_named(arms):
+    more = {("t", name, seed): arms.scores["t", "da", seed] for name in ("ss", "rn-word") for seed in (1, 2)}
+    runs = {(name, seed): arms.runs["da", seed] for _, name, seed in more}
+    many = replace(arms, scores=arms.scores | more, runs=arms.runs | runs)
+    figure = replicates(many)
+    assert figure.frame.x.nunique() == 4 and "fewer seeds: SS, RN-Word." in figure.caption.text
+    assert replicates(many, [*RIGHT, "ss", "rn-word"]).frame.x.nunique() == 6
+
+
 def test_dots_of_equal_height_do_not_hide_each_other(arms):
     dots, means = replicates(arms, "ce,da").axes[0].lines[:2]
     assert list(dots.get_xdata()) == pytest.approx([-0.255, -0.085, 0.085])

@@ -7,7 +7,7 @@ from gec_eb_lib.report.bases import base_notes
 from gec_eb_lib.report.choice import Labels, Names, choose
 from gec_eb_lib.report.figure import CaptionedFigure, make_figure
 from gec_eb_lib.report.render.page import Caption, Panel
-from gec_eb_lib.report.render.plot import Plot, Point, Series
+from gec_eb_lib.report.render.plot import MOST_LINES, Plot, Point, Series
 from gec_eb_lib.report.score_rows import Row
 from gec_eb_lib.report.selection import (
     estimates_by_system,
@@ -29,11 +29,20 @@ GAINS = (0.5, 1.0, 1.4)  # in points; the last is the paper's, of DM over CE
 def replicates(
     results: Results, systems: Names = None, tests: Names = None, labels: Labels = None, **look: Any
 ) -> CaptionedFigure:
-    """A panel for each test set, with a dot for each seed that a system and CE both have."""
-    results, plots, shown = choose(results, systems, tests, labels).of_paper(CAO), [], {"ce"}
+    """A panel for each test set, with a dot for each seed that a system and CE both have.
+
+    Of many systems that the author has not chosen, those with fewer seeds are left out: their wide
+    intervals would flatten the others' dots.
+    """
+    results, plots, shown = choose(results, systems, tests, labels), [], {"ce"}
+    is_chosen, results, fewer = bool(systems or results.left_out), results.of_paper(CAO), dict[str, None]()
     for test in main_tests(results):
         found, dots, means = estimates_by_system(results, test), [], []
-        for x, (name, gain) in enumerate((gains := _gains(results, test)).items()):
+        if len(gains := _gains(results, test)) > MOST_LINES and not is_chosen:
+            most = max(len(gain.by_seed) for gain in gains.values())
+            fewer |= {results.system(name).label: None for name in gains if len(gains[name].by_seed) < most}
+            gains = {name: gain for name, gain in gains.items() if len(gain.by_seed) == most}
+        for x, (name, gain) in enumerate(gains.items()):
             dots += [Point(x, 100 * value) for value in gain.by_seed]
             mean = found[name]["value"].against(found["ce"]["value"])
             means.append(Point(x, *(100 * value for value in (mean.difference, *mean.interval))))
@@ -47,6 +56,7 @@ def replicates(
     if not plots:
         raise NotNeeded("it takes CE and another system, with two seeds or more")
     notes = ["The intervals cover seeds and sentences.", *base_notes(results, shown)]
+    notes += [f"Left out, since they have fewer seeds: {', '.join(fewer)}."] * bool(fewer)
     caption = Caption("Each system minus CE, seed by seed, in points", provenance(results), notes)
     return make_figure(plots, caption, 2, **look)
 
