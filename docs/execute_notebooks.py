@@ -18,7 +18,7 @@ from gec_eb_lib.notebook.saving import drop_widgets
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-PUBLISHED = {"best_recipe": "best", "14_difftag_results": "difftag"}  # all others show laptop
+PUBLISHED = {"best_recipe": "best", "14_difftag_results": "difftag"}  # all others show replication
 INJECTED = "injected-parameters"
 # Papermill replaces this cell whenever it is given parameters, so a batch run trains as the defaults say.
 CHOICE = """\
@@ -43,7 +43,7 @@ def execute(path):
     ]
     place = next(index for index, cell in enumerate(cells) if cell.id == "parameters")
     if 'results = ""' in cells[place].source:
-        source = CHOICE.format(PUBLISHED.get(path.stem, "laptop"))
+        source = CHOICE.format(PUBLISHED.get(path.stem, "replication"))
         cells.insert(
             place + 1, nbformat.v4.new_code_cell(source, id="published", metadata={"tags": [INJECTED]})
         )

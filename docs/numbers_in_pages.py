@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
-from gec_eb_lib.report import best_recipe, controls
+from gec_eb_lib.report import best_recipe, claims, controls
 from gec_eb_lib.report.exhibits import CAO_FIGURES, CAO_TABLES, DIFFTAG
+from gec_eb_lib.report.extras.decomposition import HALF, part_rows
 from gec_eb_lib.report.score_rows import interval_text, measured_rows
 from gec_eb_lib.report.selection import METHODS, paper
 from gec_eb_lib.report.table import signed
@@ -58,24 +59,90 @@ def scores_of(run, systems):
     return [[NAMES[system], *(triple(rows[system]) for rows in by_test)] for system in systems]
 
 
+@cache
+def replicated(test):
+    return measured_rows(published("replication"), test)
+
+
 def table3():
-    reported = paper()["table3"]["test_sets"]["conll14"]["systems"]
-    rows = zip(scores_of("laptop", NAMES), NAMES, strict=True)
-    heads = [
-        "system",
-        *(f"measured: {label}" for label in TESTS.values()),
-        "reported by the paper: CoNLL-2014",
+    reported, rows = paper()["table3"]["test_sets"]["conll14"]["systems"], []
+    for system in in_order([*NAMES, HALF]):
+        own = [replicated(test)[system] for test in TESTS]
+        label = NAMES.get(system, own[0]["system"])
+        theirs = triple(reported[system]) if system in reported else ""
+        gains = " / ".join(signed(row["vs_ce"], 1) for row in own if "vs_ce" in row)
+        rows.append([label, str(own[0]["seeds"]), *map(triple, own), gains, theirs])
+    measured = [f"measured: {label}" for label in TESTS.values()]
+    return table(["system", "replicates", *measured, "minus CE", "reported by the paper: CoNLL-2014"], rows)
+
+
+def in_words(row):
+    text = "{vs_ce:+.1f} points (95% interval {vs_ce_low:+.1f} to {vs_ce_high:+.1f})".format(**row)
+    return text.replace("-", "−")
+
+
+def dm_minus_ce(run="replication"):
+    return in_words(measured_rows(published(run), "conll14")["dm"])
+
+
+def dm_minus_ce_on_bea():
+    return in_words(replicated("bea.dev")["dm"])
+
+
+@cache
+def parts():
+    """By part, and then by test set."""
+    found = {}
+    for row in part_rows(published("replication"), score_only=True):
+        found.setdefault(row["part"], {})[row["test_set"]] = row
+    return found
+
+
+def parts_in_words():
+    less, candidates, reweighting, *_ = (signed(own["conll14"]["difference"], 1) for own in parts().values())
+    return (
+        f"{less} from less smoothing, {candidates} from the candidates and {reweighting} from the reweighting"
+    )
+
+
+def parts_with_verdicts():
+    rows = [
+        [part, *(f"{gain(own[test], 'difference')}, {own[test]['verdict']}" for test in TESTS)]
+        for part, own in parts().items()
     ]
-    return table(
-        heads, [[*row, triple(reported[system]) if system in reported else ""] for row, system in rows]
-    )
+    return table(["part", *TESTS.values()], rows)
 
 
-def dm_minus_ce(run="laptop"):
-    row = measured_rows(published(run), "conll14")["dm"]
-    return "{vs_ce:+.1f} points (95% interval {vs_ce_low:+.1f} to {vs_ce_high:+.1f})".format(**row).replace(
-        "-", "−"
-    )
+def win_ratio_over_ce(system):
+    ratios = [
+        each.wins / each.n_tokens
+        for each in published("replication").win_ratios
+        if (each.model_b, each.model_a, each.scope) == (system, "ce", "all")
+    ]
+    return f"{100 * fmean(ratios):.0f}%"
+
+
+def win_ratio_of_dm():
+    return win_ratio_over_ce("dm")
+
+
+def win_ratio_of_half_smoothing():
+    return win_ratio_over_ce(HALF)
+
+
+def verdicts():
+    found = claims(published("replication")).frame.groupby("claim", sort=False).claim_verdict.first()
+    rows = [[verdict, ". ".join(own.index) + "."] for verdict, own in found.groupby(found, sort=False)]
+    rows.sort(key=lambda row: ("reproduced" not in row[0], "not" in row[0]))
+    return table(["[verdict](figures/claims.md)", "the paper's claims"], rows)
+
+
+def laptop_dm_minus_ce():
+    return dm_minus_ce("laptop")
+
+
+def laptop_scores():
+    return table(["system", *TESTS.values()], scores_of("laptop", NAMES))
 
 
 def short_dm_minus_ce():
@@ -84,13 +151,6 @@ def short_dm_minus_ce():
 
 def short_scores():
     return table(["system", *TESTS.values()], scores_of("laptop-short", ("base", "ce", "da", "dm")))
-
-
-def recall_at_equal_precision():
-    rows = controls(published("laptop").only(["ce", "da", "dm"])).frame.set_index(["test_set", "system"])
-    return " and ".join(
-        f"{gain(rows.loc['bea.dev', name], 'equal_vs_ce')} for {name}" for name in ("DA", "DM")
-    )
 
 
 def best_scores():

@@ -129,7 +129,8 @@ def test_a_notebook_is_executed_short_celled_and_checks_its_parameters_first(pat
 @pytest.mark.parametrize(("name", "cell_id"), [("00_start", "table3"), ("05_table3", "table")])
 def test_the_saved_table_is_that_of_the_published_numbers(name, cell_id):
     assert (
-        shown(shipped("notebooks", f"{name}.ipynb"), cell_id) == table3(Results.load("laptop"))._repr_html_()
+        shown(shipped("notebooks", f"{name}.ipynb"), cell_id)
+        == table3(Results.load("replication"))._repr_html_()
     )
 
 
@@ -168,7 +169,7 @@ def test_the_formulas_worked_by_hand_agree_with_the_library(runs):
 
 def test_a_long_training_is_announced_with_the_way_around_it(tmp_path, capsys):
     announce(Experiment("smoke", tmp_path, settings="base.epochs=100000"))
-    assert re.search(r'takes roughly \d+ (h|days).* results = "laptop"', capsys.readouterr().out)
+    assert re.search(r'takes roughly \d+ (h|days).* results = "replication"', capsys.readouterr().out)
     announce(Experiment("smoke", tmp_path))
     assert "takes" not in capsys.readouterr().out
 

@@ -23,7 +23,7 @@ def test_a_page_s_numbers_are_those_of_the_results(page):
 
 
 @pytest.mark.parametrize("name", ["laptop", "study-rates"])
-def test_table_3_and_the_grid_start_from_one_base_model(name):
+def test_laptop_and_the_grid_start_from_one_base_model(name):
     runs, profile = published(name).runs, load_profile(name)
     bases = {runs[system, seed].base_weights for system in profile.methods for seed in profile.seeds}
     assert bases == {published("laptop").runs["base", 0].weights}
@@ -53,7 +53,15 @@ def test_each_replicate_s_arms_start_from_its_own_base_model_under_the_profile_s
     assert len({record.base_weights for record in arms.values()}) == len(seeds)
 
 
-def test_table_2_s_ensemble_is_of_table_3_s_models():
+def test_the_answer_in_words_is_that_of_the_protocol_s_verdicts():
+    assert [own["conll14"]["verdict"] for own in NUMBERS["parts"]().values()] == ["open"] * 5
+    scores = published("replication").scores
+    assert all(
+        scores["conll14", "dm", seed].value > scores["conll14", "ce", seed].value for seed in range(1, 6)
+    )
+
+
+def test_table_2_s_ensemble_is_of_its_run_s_own_models():
     runs = published("laptop").runs
     members = [member["weights"] for member in runs["dm-ensemble", 0].members]
     assert members == [runs["dm", seed].weights for seed in (1, 2, 3)]

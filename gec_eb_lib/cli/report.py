@@ -8,7 +8,7 @@ from gec_eb_lib.errors import GecError
 from gec_eb_lib.runtime.files import shipped
 
 # Each part of figures/ comes from the first that allows it.
-OURS = ("laptop", "difftag", "best")
+OURS = ("replication", "laptop", "difftag", "best")
 
 
 def add_commands(subparsers: argparse._SubParsersAction) -> None:

@@ -23,12 +23,13 @@ from gec_eb_lib.runtime.files import run_folder
 from gec_eb_lib.runtime.ownership import write_files
 from gec_eb_lib.runtime.parameters import parse_names, parse_seeds
 from gec_eb_lib.runtime.progress import EVENTS_VARIABLE, duration
-from gec_eb_lib.systems import BASE, CAO
+from gec_eb_lib.systems import BASE, CAO, SCHMALTZ
 
 if TYPE_CHECKING:
     from gec_eb_lib.experiment import Experiment
 
 SECONDS_WORTH_SAYING = 120
+OURS = {CAO: "replication", SCHMALTZ: "difftag"}  # the published run that speaks for each paper
 
 
 def announce(experiment: "Experiment", notebooks: Collection[str] = (), recipe: bool = False) -> None:
@@ -46,7 +47,7 @@ def announce(experiment: "Experiment", notebooks: Collection[str] = (), recipe: 
     ]
     seconds, machine = time_to_make(profile, steps, on_gpu=experiment.hardware.device.type == "cuda")
     if seconds > SECONDS_WORTH_SAYING:
-        name = profile.name if profile.name in published() else "laptop"
+        name = profile.name if profile.name in published() else OURS[CAO]
         print(
             f"Training what this run folder lacks takes roughly {duration(seconds)} on {machine}. To see our "
             f'measured numbers at once, open a results notebook such as 05_table3 with results = "{name}".'
@@ -138,9 +139,7 @@ def open_results(
         )
     saved = Results.load(results)
     if not saved.of_paper(paper).scores:
-        raise GecError(
-            f"{results} has no system of this notebook's paper; try {'laptop' if paper == CAO else 'difftag'}"
-        )
+        raise GecError(f"{results} has no system of this notebook's paper; try {OURS[paper]}")
     if strangers := [name for name in parse_names(methods) if name not in systems_in(saved)]:
         raise GecError(unknown("system", strangers[0], systems_in(saved)))
     # Not the profile's own run folder, whose figures are of the user's own training.

@@ -53,12 +53,12 @@ def test_report_redraws_a_run_folder_without_torch(full, tmp_path):
 
 def test_the_page_opens_with_the_finding_and_folds_all_but_two_tables_away():
     page = BeautifulSoup((FIGURES / "report.html").read_bytes(), "html.parser")
-    assert page.p.text.startswith("On CoNLL-2014, DM scores 54.2 F0.5, which is below CE: −1.06 points")
+    assert page.p.text.startswith("On CoNLL-2014, DM scores 51.6 F0.5, which is not clearly different")
     assert "The paper reports +1.4." in page.p.text and "data augmentation" in page.dl.text
     in_view = [table for table in page("table") if not table.find_parent("details")]
     assert [table.select("thead tr")[-1].th.text for table in in_view] == ["System", "Claim"]
     check = page.find("td", string="DM − CE, CoNLL-2014").parent
-    assert [cell.text for cell in check("td")][1:3] == ["−1.06", "not reproduced"]
+    assert [cell.text for cell in check("td")][1:3] == ["+0.92", "inconclusive"]
 
 
 def test_results_beside_the_first_add_only_the_parts_that_it_lacks(full, tmp_path, monkeypatch):
@@ -86,7 +86,6 @@ def test_each_of_our_exhibits_is_of_the_first_run_that_has_what_it_shows(
     options, profiles, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(exhibits, "CAO_FIGURES", {})
-    monkeypatch.setattr("gec_eb_lib.cli.report.OURS", ("replication", "laptop"))
     monkeypatch.setattr(exhibits, "CAO_TABLES", {n: CAO_TABLES[n] for n in ("table2", "table3", "table13")})
     assert main(["report", "--out", str(tmp_path), "--label", "ce=Plain", *options]) == 0
     texts = {path.stem: path.read_text("utf-8") for path in (tmp_path / "figures").glob("table*.md")}
