@@ -130,7 +130,7 @@ def _claims(results: Results, is_evidence: bool) -> dict[str, list[Check]]:
         "Lower beam ranks are wrong more often": checks.rank_steps(results),
         "The scorer moves toward the lower ranks": [checks.scorer_drift(results)],
         "DM's gain grows with length and edits": checks.growth(results, next(iter(tests), "")),
-        "DM has the best win ratio": checks.win_ratios(results, wins),
+        "The win ratios have the paper's order": checks.win_ratios(results, wins),
         "The gains hold in other domains": gains(ours, other_domains),
     }
 
