@@ -19,6 +19,7 @@ from gec_eb_lib.experiment import Experiment
 from gec_eb_lib.results import Results
 
 RELEASE = "6c6c5c7"
+RENAMED = {"DM has the best win ratio": "The win ratios have the paper's order"}
 PROFILE = """
 extends = "smoke"
 methods = ["ce", "dm", "gentle"]
@@ -79,7 +80,7 @@ def test_its_numbers_are_the_same(written, tmp_path):
     earlier = sorted((written / "before/figures").glob("*.csv"))
     assert {"table3", "table7", "controls", "difftag_systems"} <= {path.stem for path in earlier}
     for path in earlier:
-        before = pd.read_csv(path)
+        before = pd.read_csv(path).replace(RENAMED)
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "figures" / path.name)[before.columns], before)
 
 

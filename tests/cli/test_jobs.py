@@ -194,8 +194,9 @@ def test_the_same_plan_runs_on_slurm(profile, slurm, capsys):  # noqa: F811
 def test_a_command_that_is_told_to_stop_cancels_its_slurm_jobs(slurm, tmp_path):
     noted = tmp_path / "pid"
     launcher = Slurm(1, {"partition": "here"}, tmp_path / "slurm")
+    # Not SIGINT, which a shell has its background commands ignore.
     with pytest.raises(KeyboardInterrupt, match="skips what is finished"):
-        run_jobs(*steps(a=""), stopping(signal.SIGINT, noted), launcher, tmp_path / "logs")
+        run_jobs(*steps(a=""), stopping(signal.SIGTERM, noted), launcher, tmp_path / "logs")
     with suppress(psutil.NoSuchProcess):
         psutil.Process(int(noted.read_text())).wait(60)
     assert "RUNNING" not in subprocess.check_output(["squeue", "--format=%T"], text=True)

@@ -149,5 +149,5 @@ def test_it_opens_on_the_start_notebook_whose_links_lead_to_the_manual(page, tmp
         page.locator(".jp-OutputArea img").nth(1).wait_for()
         assert page.get_by_role("heading", name="Table 3. Scores on the test sets").is_visible()
         page.screenshot(path=tmp_path / "start.png")
-        page.get_by_role("link", name="the results page").click()
-        page.get_by_role("heading", name="A second base model").wait_for(timeout=60_000)
+        page.get_by_role("link", name="the replication", exact=True).click()
+        page.get_by_role("heading", name="What this does not show").wait_for(timeout=60_000)
