@@ -131,6 +131,8 @@ class Lstm:
     word_length: int = bounded(35, 1)  # in bytes; the rest of a word is not seen
     # The rest are ours, for small models. So many of a word's first numbers describe its usual neighbours.
     neighbour_dimensions: int = bounded(0, 0)
+    # Taken off attention's score for each symbol that it looks away from the output's place in the source.
+    attention_slope: float = bounded(0.0, 0)
     # Under constraints: a copy gets the probability of all symbols but tags, and <unk> is never inserted.
     pool_copies: bool = False
     insert_unknown: bool = True

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from gec_eb_lib.difftag.lstm.model import LstmModel
+from gec_eb_lib.difftag.lstm.places import REACH
 from gec_eb_lib.difftag.lstm.symbols import PAD, UNK, count_symbols
 from gec_eb_lib.difftag.tags import make_tags
 from gec_eb_lib.experiment.base_model import to_pairs
@@ -50,8 +51,11 @@ def test_loss_and_gradient_are_fairseq_s_own(lstm, unit, bidirectional, keys):
 
 
 @KINDS
-def test_the_search_s_steps_agree_with_the_whole_pass_after_saving(lstm, unit, bidirectional, keys, tmp_path):
-    model = lstm(unit, bidirectional, **keys)
+@pytest.mark.parametrize("slope", [0, 1.5])
+def test_the_search_s_steps_agree_with_the_whole_pass_after_saving(
+    lstm, unit, bidirectional, keys, slope, tmp_path
+):
+    model = lstm(unit, bidirectional, attention_slope=slope, **keys)
     model.save(tmp_path)
     loaded = LstmModel.load(tmp_path, model.hardware)
     found = beam_search(loaded, [pair.source for pair in to_pairs(loaded, EXAMPLES)], 3)
@@ -59,6 +63,26 @@ def test_the_search_s_steps_agree_with_the_whole_pass_after_saving(lstm, unit, b
         for h in hypotheses:
             (log_probs,) = token_log_probs(model, [pair.source], [h.ids], [h.ids])
             assert h.score == pytest.approx(sum(log_probs) / len(log_probs), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("he go to", [0, 1, 2, 3]),
+        ("he <ins> to the </ins> go", [0, 1, 1, 1, 1, 1, 2]),
+        ("he <del> go </del> to <ins> the </ins>", [0, 1, 1, 2, 2, 3, 3, 3, 3]),
+        ("he <del> go to </del> <ins> goes to the </ins> shop", [0, 1, 1, 2, 3, 3, 1, 2, 3, 3, 3, 4]),
+    ],
+)
+@pytest.mark.parametrize("domains", [(), ("A",)])
+def test_with_nothing_learnt_attention_falls_off_from_the_output_s_place(lstm, output, expected, domains):
+    model = lstm(domains=domains, attention_slope=0.5)
+    torch.nn.init.zeros_(model.module.decoder.attention.input_proj.weight)
+    source = model.vocabulary.encode_source(" ".join([*domains, "he go to shop", *"." * 9]))
+    logs = model.attention(source, model.vocabulary.encode(output)).log()
+    for row, place in zip(logs, expected, strict=True):
+        away = [min(abs(at - place - len(domains)), REACH) for at in range(len(source))]
+        assert (row.max() - row).tolist() == pytest.approx([0.5 * n for n in away], abs=1e-5)
 
 
 def test_the_vocabulary_keeps_the_commonest_words_and_each_tag_is_one_symbol():

@@ -1,11 +1,12 @@
 """An LSTM with attention and input feeding, behind the interface that training and search use.
 
 B sentences, K decoder inputs for each, T tokens, S source tokens, N rows, H hidden units, L layers.
-The pass equals fairseq's own.
+Without an `attention_slope`, the pass equals fairseq's own.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from torch.nn import functional
 
 from gec_eb_lib.difftag.lstm.kernels import ReusedFactor, run_padded
 from gec_eb_lib.difftag.lstm.network import build_network
+from gec_eb_lib.difftag.lstm.places import distances, places
 from gec_eb_lib.difftag.lstm.symbols import PAD, Symbols
 from gec_eb_lib.models.model import Memory, Model
 from gec_eb_lib.models.packing import Packed, to_grid
@@ -44,30 +46,39 @@ class Encoded(Memory):
     keys: ReusedFactor
     values: ReusedFactor
     start: State
+    slope: float  # what attention pays for each symbol that it looks away from its place
 
-    def weights(self, queries: Tensor) -> Tensor:
-        """(B, K, H) -> (B, K, S)"""
-        return (self.keys(queries) + self.mask).softmax(-1)
+    def weights(self, queries: Tensor, place: Tensor) -> Tensor:
+        """(B, K, H), (B, K) -> (B, K, S)"""
+        scores = self.keys(queries) + self.mask
+        if self.slope:
+            scores = scores - self.slope * distances(place, scores.shape[-1])
+        return scores.softmax(-1)
 
-    def attend(self, queries: Tensor) -> Tensor:
-        return self.values(self.weights(queries))
+    def attend(self, queries: Tensor, place: Tensor) -> Tensor:
+        return self.values(self.weights(queries, place))
 
 
 class Beams:
-    """What a beam search steps through. It holds the last step's states alone."""
+    """What a beam search steps through. It holds the last step's states alone, and the symbols so far."""
 
     def __init__(self, model: "LstmModel", sources: Sequence[Ids], max_steps: int) -> None:
         self.model, self.encoded = model, model.encode(sources)
         self.state: State | None = None
+        self.prefixes = Tensor()
 
     def extend(self, sentences: Tensor, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         slots = torch.arange(len(sentences), device=sentences.device)
         ranks = slots - torch.searchsorted(sentences, sentences)  # of each row within its sentence
+        self.prefixes = torch.column_stack([self.prefixes[parents], tokens] if self.state else [tokens])
+
+        def by_sentence(rows: Tensor) -> Tensor:
+            grid = rows.new_zeros(len(self.encoded.mask), int(ranks.max()) + 1, *rows.shape[1:])
+            return grid.index_put_((sentences, ranks), rows)
 
         def attend(rows: Tensor) -> Tensor:
-            grid = rows.new_zeros(len(self.encoded.mask), int(ranks.max()) + 1, rows.shape[1])
-            grid[sentences, ranks] = rows
-            return self.encoded.attend(grid)[sentences, ranks]
+            place = self.model.places(self.prefixes)[:, -1]
+            return self.encoded.attend(by_sentence(rows), by_sentence(place))[sentences, ranks]
 
         before = self.state.select(parents) if self.state else self.encoded.start.select(sentences)
         self.state = self.model.step(self.model.module.decoder.embed_tokens(tokens), before, attend)
@@ -107,7 +118,12 @@ class LstmModel(Model):
         keys = states @ attention.input_proj.weight
         values = functional.linear(states, attention.output_proj.weight[:, : states.shape[-1]])
         start = State(hiddens.unbind(), cells.unbind(), torch.zeros_like(hiddens[0]))
-        return Encoded(self.additive(grid[:, None] >= 0), ReusedFactor(keys.mT), ReusedFactor(values), start)
+        mask, slope = self.additive(grid[:, None] >= 0), self.settings.attention_slope
+        return Encoded(mask, ReusedFactor(keys.mT), ReusedFactor(values), start, slope)
+
+    def places(self, prefixes: Tensor) -> Tensor:
+        """A domain's token comes before the source's own symbols."""
+        return places(prefixes) + bool(self.vocabulary.domains)
 
     def step(self, embedded: Tensor, state: State, attend: Callable[[Tensor], Tensor]) -> State:
         decoder, rate = self.module.decoder, self.dropout_rate
@@ -135,9 +151,9 @@ class LstmModel(Model):
     @torch.no_grad()
     def attention(self, source: Ids, output: Ids) -> Tensor:
         """(T, S): where the model looks as it writes each symbol of `output`."""
-        encoded = self.encode([source])
-        states = self._read(encoded, self.decoder_inputs([[output]]))
-        return encoded.weights(torch.stack([state.hiddens[-1] for state in states], dim=1))[0]
+        encoded, inputs = self.encode([source]), self.decoder_inputs([[output]])
+        queries = torch.stack([state.hiddens[-1] for state in self._read(encoded, inputs)], dim=1)
+        return encoded.weights(queries, self.places(inputs.tokens[inputs.layout.node_at[0]]))[0]
 
     def save(self, folder: Path) -> None:
         shape = asdict(self.settings.shape)
@@ -158,12 +174,14 @@ class LstmModel(Model):
         grid = inputs.tokens[inputs.layout.node_at]  # (B, K, T)
         n_sentences, n_inputs = grid.shape[:2]
 
-        def attend(rows: Tensor) -> Tensor:
-            return memory.attend(rows.unflatten(0, (n_sentences, n_inputs))).flatten(0, 1)
+        def attend(place: Tensor, rows: Tensor) -> Tensor:
+            return memory.attend(rows.unflatten(0, place.shape), place).flatten(0, 1)
 
         states = [
             memory.start.select(torch.arange(n_sentences, device=grid.device).repeat_interleave(n_inputs))
         ]
-        for embedded in self.module.decoder.embed_tokens(grid.flatten(0, 1)).unbind(1):
-            states.append(self.step(embedded, states[-1], attend))
+        embedded = self.module.decoder.embed_tokens(grid.flatten(0, 1))
+        reached = self.places(grid.flatten(0, 1)).view_as(grid)
+        for symbols, place in zip(embedded.unbind(1), reached.unbind(2), strict=True):
+            states.append(self.step(symbols, states[-1], partial(attend, place)))
         return states[1:]
