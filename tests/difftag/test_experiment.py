@@ -206,3 +206,11 @@ def test_the_paper_s_settings(name, tmp_path):
 def test_the_rate_halves_in_each_late_epoch():
     stage = Stage(epochs=4, halve_after=2, schedule="halving", learning_rate=1.0)
     assert [learning_rate(stage, update, 8) for update in range(1, 9)] == [1, 1, 1, 1, 0.5, 0.5, 0.25, 0.25]
+
+
+def test_smt_s_tuning_does_not_warn_of_blanks_in_its_own_n_best_lists(own, tmp_path, recwarn):
+    with (tmp_path / "train.tsv").open("a") as train, (tmp_path / "dev.tsv").open("a") as dev:
+        train.write("We um go in .\tWe go in .\num , We go up .\tum , We go up .\n")
+        dev.write("um\tum\n")
+    DiffTagExperiment(own, tmp_path / "run").train("smt")
+    assert not [warning for warning in recwarn if "blank outputs" in str(warning.message)]

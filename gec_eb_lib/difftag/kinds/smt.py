@@ -1,6 +1,7 @@
 """The SMT system's two stages: counting on the training pairs, and tuning on the dev set."""
 
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from gec_eb_lib.difftag.kinds.tuned import Tuned
 from gec_eb_lib.difftag.smt import mira
 from gec_eb_lib.difftag.smt.decoder import Output, translate
 from gec_eb_lib.difftag.smt.model import FIRST_WEIGHTS, Features, SmtModel, count_model
+from gec_eb_lib.errors import GecWarning
 from gec_eb_lib.experiment.cache import Artifact, read_content, write_content
 from gec_eb_lib.experiment.form import Form
 from gec_eb_lib.experiment.workspace import Workspace
@@ -120,7 +122,9 @@ class Smt(Tuned):
         new = [(i, output) for i, row in enumerate(found) for output in row if output.text not in pools[i]]
         if new:
             texts, gold = [output.text for _, output in new], [dev[i] for i, _ in new]
-            scored = scoring.score("m2", texts, gold, tokenisation=style)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", GecWarning)  # an n-best list is meant to hold bad outputs
+                scored = scoring.score("m2", texts, gold, tokenisation=style)
             for (i, output), rows in zip(new, scored.statistics, strict=True):
                 best = rows[mira.f_scores(np.array(rows)).argmax()]
                 pools[i][output.text] = mira.Candidate(output.features, best)
