@@ -9,6 +9,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from gec_eb_lib.difftag.spans import read_spans
 from gec_eb_lib.difftag.vocabulary import TagVocabulary
 from gec_eb_lib.models.model import Model
 from gec_eb_lib.models.packing import to_grid
@@ -58,16 +59,12 @@ class TagGuide:
 
     def _constrain(self, log_probs: Tensor, sentences: Tensor, prefixes: Tensor) -> None:
         """Leaves only what `make_tags` could write next, and only if the source still fits after it."""
-        is_tag = prefixes[..., None] == self.tags  # (R, length, 4)
-        n_tags = is_tag.cumsum(1)
-        is_inserted = n_tags[..., 2] > n_tags[..., 3]  # (R, length)
-        n_copied = (~is_tag.any(-1) & ~is_inserted).sum(1) - 1  # the start symbol is no copy
+        is_tag, in_del, in_ins, n_copied = (each[:, -1] for each in read_spans(prefixes, self.tags))
         room = self.room[sentences] - (prefixes.shape[1] - 1 - n_copied)
         following, at_word = self.copies[sentences, n_copied], self.starts[sentences, n_copied]
         is_used_up = following == self.vocabulary.end
 
-        in_del, in_ins = n_tags[:, -1, 0] > n_tags[:, -1, 1], is_inserted[:, -1]
-        opened_del, closed_del, opened_ins, closed_ins = is_tag[:, -1].unbind(1)
+        opened_del, closed_del, opened_ins, closed_ins = is_tag.unbind(1)
         between = ~in_del & ~in_ins & at_word & ~closed_ins
         allowed = torch.stack(
             [

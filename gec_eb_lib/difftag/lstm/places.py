@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from gec_eb_lib.difftag.lstm.symbols import Symbols
+from gec_eb_lib.difftag.spans import read_spans
 
 REACH = 8  # symbols. Beyond it all places cost the same, so attention can still go anywhere.
 
@@ -14,10 +15,7 @@ def places(prefixes: Tensor) -> Tensor:
     That is the first not yet copied. A replacement goes through the deleted symbols once more, since it
     mostly spells them again.
     """
-    is_tag = prefixes[..., None] == prefixes.new_tensor(Symbols.tags)  # (N, T, 4)
-    n_tags = is_tag.cumsum(1)
-    in_del, in_ins = n_tags[..., 0] > n_tags[..., 1], n_tags[..., 2] > n_tags[..., 3]
-    n_copied = (~is_tag.any(-1) & ~in_ins).cumsum(1) - 1
+    is_tag, in_del, in_ins, n_copied = read_spans(prefixes, prefixes.new_tensor(Symbols.tags))
     edit_start = n_copied.where(~(in_del | is_tag[..., 1] | in_ins), 0).cummax(1).values
     steps = torch.arange(prefixes.shape[1], device=prefixes.device)
     n_inserted = steps - steps.where(is_tag[..., 2], 0).cummax(1).values
