@@ -51,7 +51,8 @@ class Stage:
     warmup: int = bounded(0, 0)  # updates
     schedule: Literal["linear", "inverse_sqrt", "halving"] = "linear"
     halve_after: int = bounded(9, 0)  # epochs at the full rate, under "halving"
-    optimiser: Literal["adam", "sgd"] = "adam"
+    # "scaled-adam" multiplies each tensor's rate by the size of its weights, as T5's own optimiser does.
+    optimiser: Literal["adam", "scaled-adam", "sgd"] = "adam"
     beta2: float = bounded(0.98, 0, 0.999999)  # paper, Table 12
     clip_norm: float = bounded(1.0, 0)  # released; 0 turns it off
     dropout: float = bounded(0.0, 0, 0.99)

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 CHECKPOINT_SECONDS = 180.0
 TRIM_SECONDS = 45.0
 READ_EVERY = 10  # updates between looks at the losses, each of which waits for a GPU
+LEAST_SCALE = 1e-3  # Adafactor's; a tensor that starts at zero can still learn
 MEMORY_ADVICE = "raise this stage's `accumulate`, which keeps the result, or lower its `batch_tokens`"
 
 
@@ -39,17 +40,27 @@ def learning_rate(stage: Stage, update: int, n_updates: int) -> float:
     return stage.learning_rate * (n_updates - update + 1) / (n_updates - stage.warmup)
 
 
+def optimiser_for(stage: Stage, parameters: Sequence[Tensor]) -> torch.optim.Optimizer:
+    if stage.optimiser == "sgd":
+        return torch.optim.SGD(parameters)
+    groups: list[dict[str, Any]] = [{"params": parameters}]
+    if stage.optimiser == "scaled-adam":
+        # T5's embeddings are 500 times the size of its query weights, so no one rate moves both.
+        sizes = [each.detach().square().mean().sqrt().item() for each in parameters]
+        groups = [
+            {"params": [each], "scale": max(size, LEAST_SCALE)}
+            for each, size in zip(parameters, sizes, strict=True)
+        ]
+    return torch.optim.Adam(groups, betas=(0.9, stage.beta2), fused=True)
+
+
 class Updater:
-    """Eq. 11, with Adam or plain SGD, and clipping."""
+    """Eq. 11, with the stage's optimiser and clipping."""
 
     def __init__(self, method: CrossEntropy) -> None:
         self.method, self.stage = method, method.setup.stage
         self.gradient = Gradient(method.model)
-        self.optimiser = (
-            torch.optim.SGD(self.gradient.parameters)
-            if self.stage.optimiser == "sgd"
-            else torch.optim.Adam(self.gradient.parameters, betas=(0.9, self.stage.beta2), fused=True)
-        )
+        self.optimiser = optimiser_for(self.stage, self.gradient.parameters)
 
     def step(self, batch: Batch, rate: float) -> Tensor:
         """Returns the loss per gold token and the gradient's norm, and never waits for the device."""
@@ -65,7 +76,8 @@ class Updater:
         norm = dot(vector, vector).sqrt() / size
         vector *= (self.stage.clip_norm / norm).clamp(max=1) / size if self.stage.clip_norm else 1 / size
         self.gradient.attach()
-        self.optimiser.param_groups[0]["lr"] = rate
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group.get("scale", 1.0)
         self.optimiser.step()
         return torch.stack([processes.sum_over_all(total) / n_tokens, norm])
 

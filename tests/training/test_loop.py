@@ -58,6 +58,20 @@ def test_updates_equal_a_plain_torch_loop():
     assert relative_error(weights(method.model) - before, weights(plain) - before) < 1e-2
 
 
+def test_scaled_adam_moves_each_tensor_by_a_share_of_its_size():
+    """Adam's first step is the rate times the gradient's sign."""
+    method = method_of(CrossEntropy, 1, optimiser="scaled-adam")
+    attention = method.model.module.encoder.block[0].layer[0].SelfAttention
+    tensors = [attention.q.weight.data, attention.k.weight.data, attention.v.weight.data]
+    for tensor, size in zip(tensors, (0.05, 2.0, 1e-5), strict=True):
+        tensor.copy_(tensor.sign() * size)
+    attention.o.weight.data *= 1e4  # so that the small values have a gradient well above Adam's epsilon
+    before = [tensor.clone() for tensor in tensors]
+    loop.train(method, batches_for(method))
+    steps = [(new - old).abs().max().item() for new, old in zip(tensors, before, strict=True)]
+    assert steps == pytest.approx([1e-3 * 0.05, 1e-3 * 2.0, 1e-3 * 1e-3], rel=0.01)
+
+
 @pytest.mark.parametrize("kind", [CrossEntropy, DataAugmentation, DataManipulation])
 def test_accumulation_changes_no_loss(kind):
     methods = [method_of(kind, 4, accumulate=parts) for parts in (1, 2, 7)]
@@ -76,10 +90,13 @@ def test_bfloat16_stays_close_to_float32():
     assert 1e-4 < relative_error(gradients[1], gradients[0]) < 0.15
 
 
-def test_an_interrupted_run_ends_with_the_numbers_of_an_unbroken_one(tmp_path, monkeypatch):
+@pytest.mark.parametrize("optimiser", ["adam", "scaled-adam"])
+def test_an_interrupted_run_ends_with_the_numbers_of_an_unbroken_one(optimiser, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "READ_EVERY", 1)
-    unbroken, broken, resumed = (method_of(DataManipulation, 6, dropout=0.2) for _ in range(3))
+    unbroken, broken, resumed = (
+        method_of(DataManipulation, 6, dropout=0.2, optimiser=optimiser) for _ in range(3)
+    )
     batches, checkpoint = batches_for(unbroken), tmp_path / "resume.pt"
     expected, _ = loop.train(unbroken, batches)
 
