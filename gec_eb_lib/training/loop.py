@@ -24,7 +24,7 @@ from gec_eb_lib.training.checkpoints import load_checkpoint, save_checkpoint
 CHECKPOINT_SECONDS = 180.0
 TRIM_SECONDS = 45.0
 READ_EVERY = 10  # updates between looks at the losses, each of which waits for a GPU
-LEAST_SCALE = 1e-3  # Adafactor's; a tensor that starts at zero can still learn
+LEAST_SCALE = 0.02  # a usual size of new weights, so that those that start at zero, as LoRA's do, learn too
 MEMORY_ADVICE = "raise this stage's `accumulate`, which keeps the result, or lower its `batch_tokens`"
 
 
