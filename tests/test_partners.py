@@ -144,6 +144,23 @@ def test_new_partners_do_away_with_the_votes_among_the_old(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("keys", "systems"),
+    [
+        ({}, ["base", "a", "pair", "vote"]),
+        ({"partners": []}, ["base"]),
+        ({"partners": [OTHER]}, ["base", "vote"]),
+        ({"partners": [OTHER | {"name": "a"}]}, ["base", "a", "vote"]),
+        ({"partners": [OTHER], "votes": {"pair": ["base", "other"]}}, ["base", "pair", "vote"]),
+    ],
+)
+def test_an_inherited_recipe_keeps_the_steps_that_new_partners_allow(tmp_path, keys, systems):
+    steps = ", ".join(f'{{ label = "{name}", system = "{name}" }}' for name in ("base", "a", "pair", "vote"))
+    partner = 'partners = [{ name = "a", model = {} }]\nvotes.pair = ["base", "a"]'
+    (tmp_path / "parent.toml").write_text(f'extends = "smoke"\n{partner}\nrecipe = [{steps}]')
+    assert [step.system for step in make_profile(extends=tmp_path / "parent.toml", **keys).recipe] == systems
+
+
 def test_extracted_edits_are_scored_apart_but_decoded_once(experiment, tmp_path):
     shutil.copytree(experiment.out.parent, tmp_path, dirs_exist_ok=True)
     # The annotator's span has three words that stay as they are, which is more than M2 will match.

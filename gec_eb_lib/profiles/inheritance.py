@@ -10,6 +10,7 @@ import tomli
 from gec_eb_lib.errors import GecError, GecWarning, naming, unknown
 from gec_eb_lib.models.backends.locating import backend_of
 from gec_eb_lib.profiles import own_data
+from gec_eb_lib.profiles.partners import all_votes
 from gec_eb_lib.profiles.variants import anchor_methods
 from gec_eb_lib.runtime.files import shipped
 from gec_eb_lib.settings import ModelSettings
@@ -57,7 +58,7 @@ def with_parents(table: dict[str, Any], path: Path, children: list[Path]) -> dic
     if parent.get("methods", True):  # the child of a profile of both papers starts with the first alone
         section(parent, "difftag").pop("systems", None)
     if "partners" in table:
-        parent.pop("votes", None)  # they are among the partners that the child replaces
+        _forget_partners(parent, table)
     if "data" in table and "data" not in parent:
         own_data.forget_data(parent)
     own_data.warn_if_data_is_inherited(table, parent, above.stem)
@@ -102,6 +103,20 @@ def drop_replaced_model(model: dict[str, Any], inherited: dict[str, Any]) -> Non
     backend = inherited.get("backend", ModelSettings.backend)
     if {"size", "family", "vocabulary_size"} & set(model) or model.get("backend", backend) != backend:
         inherited.pop("name", None)
+
+
+def _forget_partners(parent: dict[str, Any], child: dict[str, Any]) -> None:
+    """The votes among the parent's partners go with them, as do the recipe's steps that need either."""
+    gone = _partners_systems(parent) - _partners_systems(child)
+    parent.pop("votes", None)
+    if "recipe" in parent:
+        steps = own_data.tables(parent["recipe"])
+        parent["recipe"] = [step for step in steps if str(step.get("system")) not in gone]
+
+
+def _partners_systems(table: dict[str, Any]) -> set[str]:
+    names = [str(partner.get("name")) for partner in own_data.tables(table.get("partners", []))]
+    return {*names, *all_votes(names, section(table, "votes"))}
 
 
 def _leave_english(table: dict[str, Any], parent: dict[str, Any]) -> None:

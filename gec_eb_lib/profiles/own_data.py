@@ -197,14 +197,14 @@ def _free_name(role: str, taken: Collection[str]) -> str:
 
 def _stages(table: Table) -> list[Table]:
     """The base stages, then fine-tuning."""
-    return [*_tables(table.get("base", [])), *_tables([table.get("finetune")])]
+    return [*tables(table.get("base", [])), *tables([table.get("finetune")])]
 
 
 def _partners_stages(table: Table) -> list[Table]:
-    return [stage for partner in _tables(table.get("partners", [])) for stage in _stages(partner)]
+    return [stage for partner in tables(table.get("partners", [])) for stage in _stages(partner)]
 
 
-def _tables(value: object) -> list[Table]:
+def tables(value: object) -> list[Table]:
     """What is no table is left for validation to report."""
     return [
         each if isinstance(each, dict) else {} for each in (value if isinstance(value, list) else [value])
