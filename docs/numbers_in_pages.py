@@ -156,7 +156,7 @@ def short_scores():
 def best_scores():
     last = best_recipe(published("best")).frame.groupby("test_set").last()
     scores = " and ".join(f"**{last.f[test]:.1f}** on {label}" for test, label in TESTS.items())
-    return f"{scores}, after {last.minutes.max():.0f} minutes of training"
+    return f"{scores}, after {last.minutes.max():.0f} core-minutes of training"
 
 
 def second_base_model():
