@@ -172,6 +172,8 @@ def test_extracted_edits_are_scored_apart_but_decoded_once(experiment, tmp_path)
     made.measure_recipe()
     vote, scores = made.builder("vote"), made.results().scores
     assert vote.outputs(0, "own").folder == vote.outputs(0, "afresh").folder
+    (testing,) = (step for step in made.builder("other").steps(0) if step.decoded)
+    assert len({"own", "afresh"} & set(testing.decoded)) == 1
     assert [scores[test, "vote", 0].summary()["tp"] for test in ("own", "afresh")] == [0, 1]
 
 
@@ -189,6 +191,31 @@ def test_a_named_vote_is_of_its_voters_alone(experiment, tmp_path):
     (found,) = Corrector(made.out, "pair", beam=2).located
     assert found.indexed.folders == tuple(str(made.model_folder(name)) for name in ("other", "brief"))
     assert made.profile.voters["vote"] == ("base", "brief", "other")
+
+
+def test_stages_that_models_share_are_one_step_and_count_once(experiment, tmp_path):
+    shutil.copy(experiment.out.with_name("pairs.tsv"), tmp_path)
+    model, first = {"name": str(experiment.model_folder("base"))}, {"batch_tokens": 64, "epochs": 3}
+    partners = [
+        {"name": "short", "model": model, "base": [first]},
+        {"name": "fork", "model": model, "base": [first, first | {"dropout": 0.1}]},
+    ]
+    keys = {"model": model, "base": [first, first], "partners": partners}
+    data = {"train": str(tmp_path / "pairs.tsv")}
+    profile = make_profile(extends=experiment.out.with_name("mine.toml"), data=data, **keys)
+    made = Experiment(profile, tmp_path / "run")
+    steps = made.builder("vote").steps(0)
+    training = list({step.label: step for step in steps if step.training}.values())
+    assert [step.needs for step in training] == [("initial model",), *[(training[0].label,)] * 2]
+    assert made.builder("short").steps(0)[-1].needs == (training[0].label,)
+    assert made.builder("short").training(0)[0].folder in [each.folder for each in training[0].artifacts()]
+
+    made.measure_recipe()
+    for name in ("short", "fork"):
+        made.measure_controls(name, 0)
+    results = made.results()
+    seconds = [results.histories[name, 0].seconds for name in ("short", "base", "fork")]
+    assert seconds[0] > 0 and best_recipe(results).frame.minutes.iloc[-1] == pytest.approx(sum(seconds) / 60)
 
 
 def test_train_makes_the_partner_and_the_vote(experiment, tmp_path, capsys):

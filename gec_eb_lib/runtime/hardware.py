@@ -54,7 +54,8 @@ class Hardware:
         precision = str(self.dtype).removeprefix("torch.")
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
-        return f"{processor_name()}, {torch.get_num_threads()} threads, {precision}"
+        n_threads = torch.get_num_threads()
+        return f"{processor_name()}, {n_threads} thread{'s' * (n_threads > 1)}, {precision}"
 
 
 def choose_hardware(precision: Precision = "auto") -> Hardware:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
+from operator import attrgetter
 
 from gec_eb_lib.experiment import analyses, evaluation, record
 from gec_eb_lib.experiment.base_model import base_model, base_stages
@@ -13,11 +15,15 @@ from gec_eb_lib.experiment.steps import Notebook, Step
 from gec_eb_lib.experiment.workspace import Workspace
 from gec_eb_lib.profiles.checks import require_stages
 from gec_eb_lib.results import Results
-from gec_eb_lib.systems import System
+from gec_eb_lib.systems import BASE, System
 
 
 class Base(Swept):
     notebook = Notebook("02_base_training")
+
+    def __init__(self, system: System, space: Workspace) -> None:
+        super().__init__(system, space)
+        self._as_stated = space  # a partner's own `space` has another model
 
     def check(self) -> None:
         require_stages(self.profile, fine_tunes=False)
@@ -36,7 +42,8 @@ class Base(Swept):
 
         def trained(i: int) -> list[Artifact]:
             """The record is made by the job that trains, since the one that tests may run elsewhere."""
-            return [base_stages(space)[i], *(self.training(seed) if i == len(self.profile.base) else ())]
+            ending = (each for each in self._all() if len(each.profile.base) == i < self._n_shared(each))
+            return [base_stages(space)[i], *(made for each in ending for made in each.training(seed))]
 
         is_copied_already = space.base_seed and self.profile.model.name
         add("initial model", artifacts=lambda: base_stages(space)[:1], n_models=int(not is_copied_already))
@@ -83,6 +90,22 @@ class Base(Swept):
         keys["exposure"] = exposure(space, base, first).recipe | {"needs": None}
         return super().fingerprints() | keys
 
+    def _all(self) -> list["Base"]:
+        """The base model, then its partners."""
+        space = self._as_stated
+        partners = [Partner(space.profile.system(each.name), space) for each in space.profile.partners]
+        return [Base(space.profile.system(BASE), space), *partners]
+
+    def _n_shared(self, other: "Base") -> int:
+        """How many leading steps make the same models for both: the initial one, then one for each stage."""
+        start = attrgetter("name", "prefix", "template", "lora_rank")
+        # A model from scratch shares nothing, as it learns its vocabulary from all its stages.
+        is_akin = self.profile.model.name and start(self.profile.model) == start(other.profile.model)
+        if not is_akin and other.system != self.system:
+            return 0
+        pairs = zip(self.profile.base, other.profile.base, strict=False)
+        return 1 + len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
 
 class Partner(Base):
     """The base model of a profile that has another model."""
@@ -90,11 +113,19 @@ class Partner(Base):
     notebook = Notebook("best_recipe")
 
     def __init__(self, system: System, space: Workspace) -> None:
+        super().__init__(system, space)
         (partner,) = (each for each in space.profile.partners if each.name == system.name)
-        stages = partner.stages(space.profile.base)
-        super().__init__(
-            system, replace(space, profile=replace(space.profile, model=partner.model, base=stages))
-        )
+        self.profile = replace(space.profile, model=partner.model, base=partner.stages(space.profile.base))
+        self.space = replace(space, profile=self.profile)
+
+    def steps(self, seed: int) -> list[Step]:
+        """The stages that it shares with an earlier model are that model's steps, so one job trains them."""
+        own = super().steps(seed)
+        nearest = max(takewhile(lambda each: each.system != self.system, self._all()), key=self._n_shared)
+        if not (n := self._n_shared(nearest)):
+            return own
+        shared = [replace(step, notebook=self.notebook) for step in nearest.steps(seed)[:n]]
+        return [*shared, replace(own[n], needs=(shared[-1].label,)), *own[n + 1 :]]
 
     def collect(self, results: Results, seed: int) -> None:
         super().collect(results, seed)

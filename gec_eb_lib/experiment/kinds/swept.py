@@ -46,7 +46,9 @@ class Swept(Builder):
     def corpora_decoded(self, seed: int) -> tuple[str, ...]:
         tests = self.tests(seed)
         scored = [corpus for _, corpus in self._scored(tests)] if self.profile.controls else tests
-        return (*dict.fromkeys(scored), *self.submissions(seed))
+        # A corpus whose edits are extracted afresh has the same sentences, and so the same outputs.
+        texts = {replace(self.profile.spec(c), name="", label="", extract_edits=False): c for c in scored}
+        return (*texts.values(), *self.submissions(seed))
 
     def collect(self, results: Results, seed: int) -> None:
         for test, corpus in self._scored([*self.profile.tests, *self.profile.extra_tests]):

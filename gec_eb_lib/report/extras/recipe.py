@@ -1,5 +1,6 @@
 """The best recipe: what each step is worth, and what it costs."""
 
+from math import fsum
 from statistics import fmean
 
 from gec_eb_lib.analysis.equal_precision import best_place
@@ -114,13 +115,20 @@ def _minutes(results: Results, system: str) -> Row:
     partners = [name for name, own in results.systems.items() if own.kind == "partner"]
     votes = all_votes(partners, results.record.settings.get("votes", {}))
     bases = votes.get(system, [system if system in partners else BASE])
-    stages = [results.runs.get((name, SHARED_SEED), RunRecord()).stage_seconds for name in bases]
-    if None in stages:
+    runs = [results.runs.get((name, SHARED_SEED), RunRecord()) for name in bases]
+    if any(run.stage_seconds is None for run in runs):
         return {}
+    stages = {stage for run in runs for stage in _stages(run)}  # voters may share their first ones
     method = results.system(system).member or system
     tuned = [h.seconds for (name, _), h in results.histories.items() if name == method and name not in bases]
     own = sum(tuned) if system != method else fmean(tuned or [0.0])
-    return {"minutes": (sum(sum(each or ()) for each in stages) + own) / 60}
+    return {"minutes": (fsum(seconds for _, seconds in stages) + own) / 60}
+
+
+def _stages(run: RunRecord) -> list[tuple[str, float]]:
+    """Each stage, known by the model and the stages that lead to it, with its seconds."""
+    model, stages = run.settings.get("model", {}).get("name"), run.settings.get("base", [])
+    return [(repr((model, stages[:n], n)), each) for n, each in enumerate(run.stage_seconds or (), 1)]
 
 
 def _panel(rows: list[Row], test: str) -> Panel:
