@@ -176,7 +176,9 @@ def count_parameters(model: ModelSettings) -> float | None:
                 return _counted(model.name, config)
             n_layers = config.get("num_layers") or config["encoder_layers"]
             shape = Shape(n_layers, config["d_model"], 1, config.get("d_ff") or config["encoder_ffn_dim"])
-            return _parameters(shape, config["vocab_size"])
+            n_tables = 1 if config.get("tie_word_embeddings", True) else 2
+            is_gated = config.get("feed_forward_proj", "").startswith("gated")
+            return _parameters(shape, n_tables * config["vocab_size"], is_gated)
         except (GecError, ValueError, KeyError, AttributeError):
             return None
     return next((n for name, n in USUAL_PARAMETERS.items() if model.name.endswith(name)), None)
@@ -199,9 +201,9 @@ def _counted(name: str, config: dict[str, Any]) -> float:
         return loader.from_config(transformers.AutoConfig.for_model(**config)).num_parameters()
 
 
-def _parameters(shape: Shape, n_embeddings: int) -> float:
+def _parameters(shape: Shape, n_embeddings: int, is_gated: bool = False) -> float:
     """An encoder layer and a decoder layer hold three attentions and two feed-forward blocks."""
-    both_layers = 3 * 4 * shape.width**2 + 2 * 2 * shape.width * shape.hidden_width
+    both_layers = 3 * 4 * shape.width**2 + 2 * (2 + is_gated) * shape.width * shape.hidden_width
     return shape.n_layers * both_layers + n_embeddings * shape.width
 
 

@@ -89,6 +89,16 @@ def test_transformer_big_has_the_parameters_that_fairseq_counts():
     assert workload.count_parameters(ModelSettings("fairseq", size="big")) == pytest.approx(207_077_376, 0.01)
 
 
+@pytest.mark.parametrize("flan", [{}, {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}])
+def test_a_t5_has_the_parameters_that_transformers_counts(tmp_path, flan):
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    config = T5Config(vocab_size=500, d_model=64, d_kv=16, num_heads=4, d_ff=128, num_layers=2, **flan)
+    config.save_pretrained(tmp_path)
+    counted = T5ForConditionalGeneration(config).num_parameters()
+    assert workload.count_parameters(ModelSettings(name=str(tmp_path))) == pytest.approx(counted, 0.01)
+
+
 @pytest.mark.parametrize("name", ["wi.train", "bea.dev", "conll13", "conll14", "jfleg.test", "cweb-g.test"])
 def test_the_usual_sizes_are_those_of_the_real_corpora(name, corpora_dir):
     sentences, words = workload.USUAL_SIZES[name]
