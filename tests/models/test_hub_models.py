@@ -119,6 +119,21 @@ def test_a_download_that_was_cut_short_needs_the_hub_again(hub, lost):
         open_any("some/model", Hardware())
 
 
+@pytest.mark.parametrize("kind", ["t5", "bart", "gpt2", "llama", "qwen2", "marian"])
+def test_settings_that_were_fetched_to_check_a_model_are_not_taken_for_the_model(hub, kind):
+    for path in (snapshot := downloaded(hub)).iterdir():
+        path.unlink()
+    transformers.AutoConfig.for_model(kind).save_pretrained(snapshot)
+    with pytest.raises(GecError, match="is not reachable"):
+        open_any("some/model", Hardware())
+
+
+def test_a_downloaded_model_that_cannot_work_is_refused_for_its_own_fault(hub):
+    configured(vocab_size=30)(downloaded(hub))
+    with pytest.raises(GecError, match="30 embedding rows"):
+        open_any("some/model", Hardware())
+
+
 def generated(folder, sentence):
     """As a user of plain transformers would."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -56,8 +56,13 @@ def load(name: str, hardware: Hardware, prompt: Prompt, lora_rank: int = 0) -> M
 def _fetch(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
     """What is on this machine is loaded without asking the hub, which may take long to answer."""
     if cached_config(name):
-        with suppress(*() if Path(name).is_dir() else (OSError,)):  # a download may have been cut short
+        try:
             return _read(name, dtype, is_local=True)
+        except Exception as error:
+            # Checking a model fetches its config.json alone, and a download may have been cut short.
+            # Each kind of tokenizer has its own way to fail without its files.
+            if isinstance(error, GecError) or Path(name).is_dir():
+                raise
     require_download(name)
     return _read(name, dtype, is_local=False)
 
