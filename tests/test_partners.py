@@ -7,12 +7,13 @@ import pytest
 from gec_eb_lib.cli.main import main
 from gec_eb_lib.correcting import Corrector, export
 from gec_eb_lib.errors import GecError
-from gec_eb_lib.experiment import Experiment
+from gec_eb_lib.experiment import Experiment, evaluation
 from gec_eb_lib.experiment.builder import build
 from gec_eb_lib.experiment.plan import open_workspace
 from gec_eb_lib.profiles import load_profile, make_profile
 from gec_eb_lib.profiles.checks import check_profile
 from gec_eb_lib.report import best_recipe, write_report
+from gec_eb_lib.results import Results
 from gec_eb_lib.runtime.hardware import Hardware
 
 pytestmark = pytest.mark.filterwarnings("ignore::gec_eb_lib.errors.GecWarning")
@@ -68,6 +69,16 @@ def test_correct_votes_as_the_run_does(experiment):
         kept = [source.replace("go", "goes") for source in sources]
         assert [line.text for line in corrector.corrections(sources)] == kept
     assert [found.name for found in Corrector(experiment.out).located] == [str(folders[0])]
+
+
+def test_votes_under_an_earlier_rule_are_set_aside_and_the_voters_kept(experiment, tmp_path, monkeypatch):
+    shutil.copytree(experiment.out.parent, tmp_path, dirs_exist_ok=True)
+    before = experiment.results().scores
+    monkeypatch.setattr(evaluation, "VOTE_VERSION", evaluation.VOTE_VERSION + 1)
+    results = Experiment(tmp_path / "mine.toml", tmp_path / "run").results()
+    assert {system for _, system, _ in results.scores} == {"base", "other"}
+    (earlier,) = (tmp_path / "run/earlier-results").iterdir()
+    assert Results.load(earlier).scores == before
 
 
 def test_one_model_is_no_vote_and_a_vote_is_no_model(experiment, tmp_path):

@@ -17,6 +17,7 @@ from gec_eb_lib.search.decoders import RIVALS_MARGIN, ModelDecoder
 from gec_eb_lib.text.tokenisation import retokenised
 
 SCORE_FILE = "score.json"
+VOTE_VERSION = 2  # of the rule
 
 
 def outputs(space: Workspace, models: Sequence[Artifact], corpus: str) -> Artifact:
@@ -40,7 +41,7 @@ def voted(space: Workspace, decoded: Sequence[Artifact], corpus: str) -> Artifac
         )
         write_content(folder, hypotheses=[vote(example.source, n_bests) for example, *n_bests in rows])
 
-    return space.cache.artifact("votes", 1, make, decoded)
+    return space.cache.artifact("votes", VOTE_VERSION, make, decoded)
 
 
 def n_best(space: Workspace, decoded: Artifact, corpus: str, n: int | None = None) -> list[thresholds.NBest]:

@@ -38,6 +38,34 @@ def test_an_edit_that_all_outputs_make_passes_the_highest_threshold():
     assert with_confident_edits(SOURCE, voted, 1.0) == VERB
 
 
+@pytest.mark.parametrize(
+    ("source", "outputs", "expected"),
+    [
+        ("She go school", ["She goes school", "She goes to school"], "She goes school"),
+        (
+            "She go school",
+            ["She goes school", "She goes to school", "She goes to school"],
+            "She goes to school",
+        ),
+        ("I ate a aple", ["I ate apples aple", "I ate apples"], "I ate a aple"),  # it is "aple" that changes
+        ("in a house", ["in house", "in the house"], "in a house"),  # a deletion is no part of a replacement
+        ("tea for or me", ["tea or me", "tea for me"], "tea for or me"),  # "or" is no part of "for"
+        ("in to go", ["in a to go go", "in to go go"], "in to go go"),  # once, wherever it is aligned
+        ("is it so", ["it is so", "it is so"], "it is so"),  # half a swap is not on the way in letters
+    ],
+)
+def test_an_edit_gets_the_votes_of_longer_edits_that_it_is_a_part_of(source, outputs, expected):
+    assert vote(source, [listed((text, 1.0)) for text in outputs])[0][0] == expected
+
+
+def test_the_votes_of_longer_edits_count_toward_a_confidence():
+    source = "She go school"
+    voted = vote(
+        source, [listed(("She goes school", 0.8), (source, 0.2)), listed(("She goes to school", 1.0))]
+    )
+    assert list(edit_confidences(source, voted).values()) == pytest.approx([(0.8 + 1) / 2])
+
+
 def test_the_order_of_the_models_does_not_matter_and_like_models_keep_their_output():
     rng = random.Random(0)
 

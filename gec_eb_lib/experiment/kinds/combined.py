@@ -81,6 +81,9 @@ class Vote(Swept):
     def submissions(self, seed: int) -> list[str]:
         return list(self.profile.submissions)
 
+    def fingerprints(self) -> dict[str, object]:
+        return {name: [models, evaluation.VOTE_VERSION] for name, models in super().fingerprints().items()}
+
     @staticmethod
     def decoder(folders: Sequence[Path], options: dict[str, Any], hardware: Hardware) -> Decoder:
         return VotingDecoder(
