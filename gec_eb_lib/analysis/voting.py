@@ -22,7 +22,7 @@ def vote(source: str, n_bests: Sequence[NBest]) -> list[tuple[str, float]]:
     """First the source with the edits of the majority, then every output's ballot with its log share.
 
     A ballot is the source with those of the majority's edits that the output backs. So an edit's
-    confidence in the list that comes out is the share that voted for it.
+    confidence in the list that comes out is the share that voted for all of it.
     """
     outputs, log_shares = zip(*_pooled(n_bests), strict=True)
     edits_of = {output: word_edits(source, output) for output in outputs}
