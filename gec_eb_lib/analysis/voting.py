@@ -1,7 +1,7 @@
 """Models, or their output files, vote on edits. Unlike an ensemble's, their vocabularies may differ."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
@@ -28,10 +28,11 @@ def vote(source: str, n_bests: Sequence[NBest]) -> list[tuple[str, float]]:
     edits_of = {output: word_edits(source, output) for output in outputs}
     backers: dict[Edit, list[bool]] = {}  # for each edit that is made, whether each output backs it
     for edit in sorted({edit for edits in edits_of.values() for edit in edits}, key=_longest_first):
+        if any(_clash(edit, other) for other in backers):
+            continue
         before, after = apply_edits(source, backers), apply_edits(source, [*backers, edit])
         backs = [_backs(output, before, after, edit in edits_of[output]) for output in outputs]
-        has_majority = math.fsum(map(math.exp, compress(log_shares, backs))) >= MAJORITY
-        if has_majority and not any(_clash(edit, other) for other in backers):
+        if math.fsum(map(math.exp, compress(log_shares, backs))) >= MAJORITY:
             backers[edit] = backs
     ballots = (apply_edits(source, (e for e in backers if backers[e][i])) for i in range(len(outputs)))
     return [(apply_edits(source, backers), NO_SHARE), *zip(ballots, log_shares, strict=True)]
@@ -55,7 +56,7 @@ def combine(
     corrected = []
     for source, *outputs in zip(progress(sources, label="voting", unit="sentence"), *systems, strict=True):
         source = tokenise(source, "char") if tokenisation == "char" else composed(source)
-        ballots = [(retokenise(composed(text.strip()), source, tokenisation), 1.0) for text in outputs]
+        ballots = [retokenise(composed(text.strip()), source, tokenisation) for text in outputs]
         corrected.append(_elected(source, ballots, votes))
     return corrected
 
@@ -88,15 +89,12 @@ def _longest_first(edit: Edit) -> tuple[int, int, int, tuple[str, ...]]:
     return -n_changes, edit.start, edit.end, edit.corrections
 
 
-def _elected(source: str, ballots: Iterable[tuple[str, float]], least: float) -> str:
-    """Each ballot is an output and its weight. Of edits that clash the heavier wins, and then the earlier."""
-    weights: dict[Edit, float] = defaultdict(float)
-    for text, weight in ballots:
-        for edit in word_edits(source, text):
-            weights[edit] += weight
+def _elected(source: str, ballots: Iterable[str], least: int) -> str:
+    """Each ballot is an output. Of edits that clash, the one with more votes wins, and then the earlier."""
+    votes = Counter(edit for text in ballots for edit in word_edits(source, text))
     made: list[Edit] = []
-    for edit in sorted(weights, key=lambda edit: -weights[edit]):
-        if weights[edit] >= least and not any(_clash(edit, other) for other in made):
+    for edit, n_votes in votes.most_common():
+        if n_votes >= least and not any(_clash(edit, other) for other in made):
             made.append(edit)
     return apply_edits(source, made)
 
